@@ -1,0 +1,101 @@
+"""The methods that add up what the trees recorded at their splits."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+import leanon
+
+
+def _sums(job: leanon.Job, splits: Any, values: Any) -> NDArray[Any]:
+    per_column = np.bincount(splits["column"], values, job.trees().n_columns)
+    return np.array([per_column[job.tree_columns(feature)].sum() for feature in job.features])
+
+
+def _splits(job: leanon.Job, field: str | None) -> Any:
+    nodes = job.trees().nodes()
+    splits = nodes[nodes["column"] >= 0]
+    if field is not None and splits[field].isna().any():
+        raise leanon.ModelError(
+            f"This model's trees do not record a {field} for their splits. "
+            "Use method='splits' or method='permutation'."
+        )
+    return splits
+
+
+@dataclass(frozen=True)
+class _SplitSum(leanon.Method):
+    """A field's sum over a feature's splits, or that sum divided by their count."""
+
+    needs = frozenset({"trees"})
+    field: ClassVar[str | None] = None
+    average: ClassVar[bool] = False
+
+    def compute(self, job: leanon.Job) -> leanon.Result:
+        splits = _splits(job, self.field)
+        counts = _sums(job, splits, None)
+        totals = counts if self.field is None else _sums(job, splits, splits[self.field])
+        return job.result(totals / np.maximum(counts, 1) if self.average else totals)
+
+
+class Splits(_SplitSum):
+    """How many splits test the feature. XGBoost calls it weight."""
+
+    name = "splits"
+
+
+class TotalGain(_SplitSum):
+    """How much the feature's splits lowered the training loss."""
+
+    name, field = "total_gain", "gain"
+
+
+class Gain(_SplitSum):
+    """The mean gain of the feature's splits."""
+
+    name, field, average = "gain", "gain", True
+
+
+class TotalCover(_SplitSum):
+    """The weight, or hessian, of the training rows that reached the feature's splits."""
+
+    name, field = "total_cover", "cover"
+
+
+class Cover(_SplitSum):
+    """The mean cover of the feature's splits."""
+
+    name, field, average = "cover", "cover", True
+
+
+@dataclass(frozen=True)
+class Impurity(leanon.Method):
+    """Each feature's share of the fall in impurity, or without `normalize` the node table's sums."""
+
+    name = "impurity"
+    needs = frozenset({"trees"})
+    normalize: bool = True
+
+    def __post_init__(self) -> None:
+        if self.normalize not in (True, False):
+            raise leanon.InputError(f"normalize must be True or False, not {self.normalize!r}.")
+
+    def compute(self, job: leanon.Job) -> leanon.Result:
+        splits, trees = _splits(job, "importance"), job.trees().trees
+        values, owners = splits["importance"].to_numpy(), splits["tree"].to_numpy()
+        if self.normalize:
+            totals = np.bincount(owners, values, len(trees))
+            scales = [
+                1.0 if tree.share is None or total <= 0 else tree.share / total
+                for tree, total in zip(trees, totals, strict=True)
+            ]
+            values = values * np.array(scales)[owners]
+            values = values / (values.sum() or 1.0)
+        return job.result(_sums(job, splits, values))
+
+
+@leanon.hookimpl
+def leanon_importance_methods() -> list[type[leanon.Method]]:
+    return [Impurity, Gain, TotalGain, Cover, TotalCover, Splits]

@@ -1,0 +1,125 @@
+"""The two faces of an XGBoost model."""
+
+import json
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+from scipy.special import expit, softmax
+
+import leanon
+from leanon_xgboost.objectives import has_default_score
+from leanon_xgboost.reader import read_trees
+
+
+class _XGBoostAdapter(leanon.ModelAdapter):
+    def __init__(self, model: Any, booster: Any, classifies: bool | None) -> None:
+        super().__init__(model)
+        try:
+            booster.num_features()
+        except ValueError as error:
+            raise leanon.ModelError(
+                "This Booster is not fitted. Train or load it first."
+            ) from error
+        learner = json.loads(booster.save_config())["learner"]
+        self._booster, self._objective = booster, learner["objective"]["name"]
+        self._is_linear = learner["gradient_booster"]["name"] == "gblinear"
+        self.feature_names = booster.feature_names
+        if classifies is None:
+            classifies = self._objective.startswith(("binary:", "multi:"))
+        self.task = "classification" if classifies else "regression"
+        if classifies:
+            sizes = learner["learner_model_param"]
+            classes = np.arange(max(2, int(sizes["num_class"])))
+            outputs = 1 if self._objective.startswith("multi:") else int(sizes["num_target"])
+            self.classes = classes if outputs == 1 else [classes] * outputs
+
+    @property
+    def responses(self) -> tuple[str, ...]:
+        if self.task == "regression" or self._objective == "binary:hinge":
+            return ("predict",)
+        return ("predict", "predict_proba")
+
+    @property
+    def default_scoring(self) -> str | None:
+        return super().default_scoring if has_default_score(self._objective) else None
+
+    def training_name(self, name: Hashable) -> Hashable:
+        return " ".join(map(str, name)) if isinstance(name, tuple) else str(name)
+
+
+class WrapperAdapter(_XGBoostAdapter):
+    """`XGBClassifier`, `XGBRegressor` and their kin."""
+
+    def __init__(self, model: Any) -> None:
+        from sklearn.base import is_classifier
+
+        if not model.__sklearn_is_fitted__():
+            title = type(model).__name__
+            raise leanon.ModelError(f"This {title} is not fitted. Call its fit method first.")
+        super().__init__(model, model.get_booster(), is_classifier(model))
+        if self.task == "classification" and not isinstance(self.classes, list):
+            self.classes = model.classes_
+
+    def predict(self, X: Any) -> Any:
+        answer = self.model.predict(X)
+        if (
+            self._objective == "multi:softprob"
+            and np.ndim(answer) == 2
+            and self.task != "regression"
+        ):
+            return super().predict(X)  # with two classes, the wrapper returns a 0/1 matrix
+        return answer
+
+    def predict_proba(self, X: Any) -> Any:
+        if self._objective == "binary:logitraw":  # the wrapper would pass margins off as these
+            return expit(self.model.predict(X, output_margin=True))
+        return self.model.predict_proba(X)
+
+    def trees(self) -> leanon.TreeEnsemble | None:
+        import xgboost
+
+        best = self._booster.attr("best_iteration")
+        own_labels = type(self.model).predict is not xgboost.XGBClassifier.predict
+        return read_trees(
+            self._booster,
+            rounds=None if best is None else int(best) + 1,
+            missing=np.nan if self.model.missing is None else self.model.missing,
+            classifies=self.task == "classification",
+            # With raw margins the wrapper still cuts at 0.5, and a subclass may cut anywhere.
+            argmax_labels=self._objective != "binary:logitraw" and not own_labels,
+        )
+
+
+class BoosterAdapter(_XGBoostAdapter):
+    """A raw `Booster`. Like its own `predict`, this uses every round, also after early stopping."""
+
+    def __init__(self, model: Any) -> None:
+        super().__init__(model, model, None)
+
+    def predict(self, X: Any) -> Any:
+        if "predict_proba" not in self.responses:
+            return self._output(X)
+        probabilities = self.predict_proba(X)
+        if self._objective.startswith("multi:"):
+            return probabilities.argmax(axis=1)
+        return (probabilities > 0.5).astype(int)
+
+    def predict_proba(self, X: Any) -> Any:
+        if self._objective == "multi:softmax":
+            return softmax(self._output(X, margin=True), axis=1)
+        output = self._output(X)
+        return expit(output) if self._objective == "binary:logitraw" else output
+
+    def trees(self) -> leanon.TreeEnsemble | None:
+        classifies = self.task == "classification"
+        return read_trees(
+            self.model, rounds=None, missing=np.nan, classifies=classifies, argmax_labels=True
+        )
+
+    def _output(self, X: Any, *, margin: bool = False) -> Any:
+        if self._is_linear:
+            import xgboost
+
+            return self.model.predict(xgboost.DMatrix(X), output_margin=margin)
+        return self.model.inplace_predict(X, predict_type="margin" if margin else "value")

@@ -1,0 +1,42 @@
+"""What each objective does with the sum of the trees."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import logit
+
+
+@dataclass(frozen=True)
+class Objective:
+    link: Any
+    """For a classifier, the link to its probabilities."""
+    intercept: Callable[[Any], Any] = np.asarray
+    """From the stored `base_score` to the margin."""
+
+
+def _step(raw: Any) -> Any:
+    return np.stack([raw <= 0, raw > 0], axis=2).reshape(len(raw), -1).astype(raw.dtype)
+
+
+_PLAIN = ["squarederror", "absoluteerror", "pseudohubererror", "squaredlogerror", "quantileerror"]
+_LOGARITHMIC = ["count:poisson", "reg:gamma", "reg:tweedie", "survival:cox", "survival:aft"]
+
+REGRESSION = {
+    **{f"reg:{name}": Objective("identity") for name in _PLAIN},
+    **{f"rank:{name}": Objective("identity") for name in ("pairwise", "ndcg", "map")},
+    **dict.fromkeys(_LOGARITHMIC, Objective("exp", np.log)),
+    **dict.fromkeys(("reg:logistic", "binary:logistic"), Objective("sigmoid", logit)),
+    "binary:logitraw": Objective("identity"),
+}
+CLASSIFICATION = {
+    **dict.fromkeys(("reg:logistic", "binary:logistic"), Objective("logistic", logit)),
+    **dict.fromkeys(("multi:softprob", "multi:softmax"), Objective("softmax")),
+    "binary:logitraw": Objective("logistic"),
+    "binary:hinge": Objective(_step),
+}
+
+
+def has_default_score(name: str) -> bool:
+    return not name.startswith(("rank:", "survival:", "reg:quantile", "reg:expectile"))

@@ -1,0 +1,86 @@
+"""The contract between a model and everything else."""
+
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+
+from leanon.trees.ensemble import TreeEnsemble
+
+RESPONSES = ("predict", "predict_proba", "decision_function")
+
+
+class ModelAdapter:
+    """How leanon talks to one kind of model.
+
+    Set `task`, and define any of `predict`, `predict_proba` and `decision_function`, with
+    scikit-learn's meanings. Each receives a copy of some rows of X, with the type, dtypes and
+    names that the user gave.
+
+    >>> class Doubler(ModelAdapter):
+    ...     task = "regression"
+    ...     def predict(self, X):
+    ...         return self.model * X[:, 0]
+    >>> Doubler(2).responses
+    ('predict',)
+    """
+
+    task: str
+    """"regression" or "classification"."""
+
+    classes: Any = None
+    """The labels, in the order of the probability columns; with several outputs, one array for
+    each. None means the sorted labels of y."""
+
+    feature_names: Sequence[Hashable] | None = None
+    """The columns that the model was fitted on. If given, those of X are matched by name."""
+
+    def __init__(self, model: Any) -> None:
+        self.model = model
+
+    @property
+    def responses(self) -> tuple[str, ...]:
+        """Which of the three response methods work. By default, those that the class defines."""
+        own = [r for r in RESPONSES if getattr(type(self), r) is not getattr(ModelAdapter, r)]
+        return tuple(
+            r for r in RESPONSES if r in own or (r == "predict" and "predict_proba" in own)
+        )
+
+    @property
+    def default_scoring(self) -> str | None:
+        """The scorer's name when the user gives none. None makes the user choose."""
+        if self.task == "regression":
+            return "neg_mean_squared_error"
+        return "neg_log_loss" if "predict_proba" in self.responses else "accuracy"
+
+    def predict(self, X: Any) -> Any:
+        """Values, or the model's own labels. By default, the most probable class."""
+        return np.asarray(self.classes)[np.argmax(self.predict_proba(X), axis=1)]
+
+    def predict_proba(self, X: Any) -> Any:
+        """One column per class, in the order of `classes`."""
+        raise NotImplementedError
+
+    def decision_function(self, X: Any) -> Any:
+        """One column per class, or for two classes one score that favours the second."""
+        raise NotImplementedError
+
+    def trees(self) -> TreeEnsemble | None:
+        """The model's trees, which earn it every tree method and the tree engine.
+
+        Return None if it has none. Raise `ModelError` if it has trees that cannot be read:
+        permutation then goes through the model's own predictions, and quotes you in a note.
+        """
+        return None
+
+    def unwrap(self) -> tuple[Any, Any] | None:
+        """For a wrapper, `(encoder, model)` such that its answer is `model`'s on `encoder`'s output.
+
+        The encoder is a fitted transformer, a function or None. The inner model goes through the
+        registry again.
+        """
+        return None
+
+    def training_name(self, name: Hashable) -> Hashable:
+        """How a column of X is spelt in `feature_names`, for libraries that rewrite names."""
+        return name

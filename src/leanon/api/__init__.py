@@ -1,0 +1,1 @@
+"""The ways in. They reach methods only by registered name."""

@@ -1,0 +1,57 @@
+"""One column of any table, as numpy sees it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from leanon.arrays import Array
+
+
+@dataclass(frozen=True)
+class Column:
+    """What `TreeEnsemble.read` is given: one input column of the model."""
+
+    position: int
+    values: Array
+    """Numbers, with NaN where missing; codes for a categorical; objects for anything else."""
+    levels: tuple[object, ...] | None = None
+    """For a categorical, the label behind each code."""
+    stored: Array | None = None
+    """For a sparse matrix, which rows have an entry. The others hold 0 in `values`."""
+
+    def recode(self, labels: Iterable[object]) -> Array:
+        """Each row's position in `labels`, or NaN where its label is missing or not among them."""
+        if self.levels is None:
+            codes, levels = pd.factorize(self.values)
+        else:
+            codes, levels = np.nan_to_num(self.values, nan=-1).astype(np.intp), self.levels
+        place = {label: code for code, label in enumerate(labels)}
+        return np.array([place.get(level, np.nan) for level in levels] + [np.nan])[codes]
+
+
+def distinct(values: object) -> Array:
+    """Number the rows 0, 1, ... so that rows with one number cannot be told apart."""
+    series = pd.Series(values, copy=False)
+    try:
+        codes: Array = pd.factorize(series, use_na_sentinel=False)[0]
+    except (TypeError, NotImplementedError):  # lists, dicts and the like have no hash
+        return np.arange(len(series))
+    if series.dtype == object:  # None and NaN, or 1 and True, hash alike but may encode apart
+        return joint([codes, pd.factorize(series.map(type))[0]])
+    return codes
+
+
+def joint(parts: Iterable[Array]) -> Array:
+    """One code for each combination of the parts' codes."""
+    remaining = iter(parts)
+    codes: Array = pd.factorize(next(remaining))[0]
+    for part in remaining:
+        codes = pd.factorize(codes * (int(part.max()) + 1) + part)[0]
+    return codes
+
+
+def first_rows(codes: Array) -> Array:
+    """For each code, the first row that has it."""
+    return np.unique(codes, return_index=True)[1]

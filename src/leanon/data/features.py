@@ -1,0 +1,137 @@
+"""Features: the columns that move together, under the names that the user knows."""
+
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+from leanon.data.onehot import Block, find_blocks
+from leanon.data.table import Table
+from leanon.errors import InputError, listed, unknown
+
+
+@dataclass(frozen=True)
+class Feature:
+    """A name, and the columns that move together under it."""
+
+    name: Hashable
+    columns: tuple[Hashable, ...]
+    """Their names in X. The columns of an array are named by position."""
+    positions: tuple[int, ...]
+    """Their positions in `job.X`."""
+
+
+def given_groups(feature_groups: Any, names: Sequence[Hashable]) -> dict[Hashable, list[Hashable]]:
+    """The user's own groups by column name. Positions count in X as the user passed it."""
+    if feature_groups is None or (isinstance(feature_groups, str) and feature_groups == "auto"):
+        return {}
+    if not isinstance(feature_groups, Mapping):
+        raise InputError(
+            f"feature_groups must be 'auto', None or a dict such as {{'size': ['width', "
+            f"'height']}}, not {feature_groups!r}."
+        )
+    known = {name: name for name in names}
+    owner: dict[Hashable, Hashable] = {}
+    groups: dict[Hashable, list[Hashable]] = {}
+    for group, members in feature_groups.items():
+        groups[group] = list(dict.fromkeys(_column(m, names, known) for m in _many(members, known)))
+        if not groups[group]:
+            raise InputError(f"The group {group!r} is empty. Give it columns, or remove it.")
+        for column in groups[group]:
+            if owner.setdefault(column, group) != group:
+                raise InputError(
+                    f"The groups {owner[column]!r} and {group!r} overlap in the column "
+                    f"{column!r}. Keep it in one of them."
+                )
+    if clashes := [group for group in groups if group in known and group not in owner]:
+        raise InputError(
+            f"The group {listed(clashes)} has the name of a column outside it. Rename the group."
+        )
+    return groups
+
+
+def find_features(
+    names: Sequence[Hashable],
+    table: Table | None,
+    groups: Mapping[Hashable, list[Hashable]],
+    *,
+    detect: bool,
+) -> tuple[list[Feature], list[str]]:
+    """Every feature in the order of its first column, and notes on blocks that we doubt."""
+    place = {name: position for position, name in enumerate(names)}
+    members = {group: sorted(place[name] for name in each) for group, each in groups.items()}
+    grouped = {position for positions in members.values() for position in positions}
+    notes = []
+    if detect:
+        blocks = find_blocks(names, table, grouped)
+        grouped.update(position for _, run in blocks.found for position in run)
+        taken = {*members, *(name for name in names if place[name] not in grouped)}
+        members |= _named(blocks.found, taken)
+        if offers := _named(blocks.doubtful, taken):
+            paste = {name: [names[j] for j in run] for name, run in offers.items()}
+            notes.append(
+                "Some columns may be one-hot blocks, but the evidence is too weak, so each stands "
+                f"alone. If they are, pass feature_groups={paste!r}."
+            )
+    members |= {name: [place[name]] for name in names if place[name] not in grouped}
+    features = [
+        Feature(name, tuple(names[j] for j in positions), tuple(positions))
+        for name, positions in members.items()
+    ]
+    return sorted(features, key=lambda feature: feature.positions), notes
+
+
+def choose_features(features: Sequence[Feature], wanted: Any) -> list[Feature]:
+    """The features that the user asked for by name."""
+    if wanted is None:
+        return list(features)
+    by_name = {feature.name: feature for feature in features}
+    chosen = list(dict.fromkeys(_many(wanted, by_name)))
+    for name in chosen:
+        if name in by_name:
+            continue
+        for feature in features:
+            if name in feature.columns:
+                raise InputError(
+                    f"The column {name!r} is part of the feature {feature.name!r}. Ask for that, "
+                    "or pass feature_groups=None to take every column alone."
+                )
+        raise unknown("feature", name, by_name)
+    if not chosen:
+        raise InputError("features is empty. Name at least one, or pass None for all.")
+    return [by_name[name] for name in chosen]
+
+
+def unused_name(name: Hashable, kind: str, taken: Collection[Hashable]) -> Hashable:
+    """`name`, with a suffix if something else has it."""
+    candidate, count = name, 1
+    while candidate in taken:
+        candidate = f"{name} ({kind}{f' {count}' if count > 1 else ''})"
+        count += 1
+    return candidate
+
+
+def _named(blocks: list[Block], taken: set[Hashable]) -> dict[Hashable, list[int]]:
+    named = {}
+    for prefix, run in sorted(blocks, key=lambda block: block[1]):
+        name = unused_name(prefix.rstrip("_") or prefix, "one-hot", taken)
+        taken.add(name)
+        named[name] = run
+    return named
+
+
+def _many(given: Any, known: Collection[Hashable]) -> list[Any]:
+    """A list of names, also where the user gave just one."""
+    single = isinstance(given, str) or (isinstance(given, tuple) and given in known)
+    return [given] if single or not isinstance(given, Iterable) else list(given)
+
+
+def _column(member: Any, names: Sequence[Hashable], known: Mapping[Hashable, Hashable]) -> Hashable:
+    if isinstance(member, Hashable) and member in known:
+        return known[member]
+    if isinstance(member, Integral) and not isinstance(member, bool):
+        if any(isinstance(name, Integral) for name in names):
+            raise unknown("column", member, names)  # numbers are names here, never positions
+        if 0 <= int(member) < len(names):
+            return names[int(member)]
+    raise unknown("column", member, names)

@@ -1,0 +1,115 @@
+"""The rows of a job: X, and what goes with each row, paired up by position."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from leanon.arrays import Array
+from leanon.data.column import distinct, joint
+from leanon.data.table import Table, checked_table
+from leanon.errors import InputError
+
+
+@dataclass(frozen=True)
+class Rows:
+    table: Table
+    y: Array | None = None
+    weights: Array | None = None
+    """Positive or 0. None where all rows count alike."""
+    within: Array | None = None
+    """A code for each row's query, panel or period."""
+
+    def take(self, rows: Array) -> Rows:
+        y, weights, within = (
+            a if a is None else a[rows] for a in (self.y, self.weights, self.within)
+        )
+        return Rows(self.table.take(rows), y, _unless_equal(weights), within)
+
+    def counted(self) -> tuple[Rows, list[str]]:
+        """Without rows of weight 0 or with no other row in their block, and a note on the latter."""
+        kept = np.ones(self.table.n_rows, bool) if self.weights is None else self.weights > 0
+        notes = []
+        if self.within is not None:
+            alone = kept & (np.bincount(self.within, kept)[self.within] == 1)
+            kept &= ~alone
+            if not kept.any():
+                raise InputError(
+                    "Every row is alone in its `within` group, so none has a donor. Pass labels "
+                    "that rows share, such as a query or a period."
+                )
+            if alone.any():
+                notes.append(
+                    f"Rows that are alone in their `within` group were left out: {alone.sum()}."
+                )
+        return (self if kept.all() else self.take(np.flatnonzero(kept))), notes
+
+    @property
+    def shares(self) -> Array:
+        """Each row's part in a mean."""
+        if self.weights is None:
+            return np.full(self.table.n_rows, 1 / self.table.n_rows)
+        return np.asarray(self.weights / self.weights.sum())
+
+
+def checked_rows(X: Any, y: Any = None, sample_weight: Any = None, within: Any = None) -> Rows:
+    table = checked_table(X)
+    n = table.n_rows
+    return Rows(
+        table,
+        None if y is None else _labels("y", y, n),
+        None if sample_weight is None else _weights(sample_weight, n),
+        None if within is None else _blocks(within, n),
+    )
+
+
+def _labels(title: str, given: Any, n_rows: int) -> Array:
+    values = np.array(given, dtype=object if isinstance(given, list | tuple) else None)
+    if values.ndim not in (1, 2):
+        raise InputError(
+            f"{title} must hold a value for each row of X, but is a {type(given).__name__} of "
+            f"shape {values.shape}. Pass the values themselves, as an array or a series."
+        )
+    if len(values) != n_rows:
+        raise InputError(
+            f"X has {n_rows} rows but {title} has {len(values)}. Pass the same rows in both."
+        )
+    missing = np.flatnonzero(pd.isna(values).reshape(n_rows, -1).any(axis=1))
+    if len(missing):
+        raise InputError(
+            f"{title} is NaN or missing in {len(missing)} rows, first at position {missing[0]}. "
+            f"Drop those rows from X and {title}."
+        )
+    if values.dtype == object:
+        values = np.array(pd.DataFrame(values).infer_objects())
+    return values[:, 0] if values.shape[1:] == (1,) else values
+
+
+def _weights(given: Any, n_rows: int) -> Array | None:
+    weights = _labels("sample_weight", given, n_rows)
+    if weights.ndim != 1 or weights.dtype.kind not in "biuf":
+        raise InputError("sample_weight must be numbers. Pass one for each row.")
+    weights = weights.astype(float)
+    bad = np.flatnonzero((weights < 0) | np.isinf(weights))
+    if len(bad):
+        raise InputError(
+            f"sample_weight is negative or infinite in {len(bad)} rows, first at position "
+            f"{bad[0]}. Use finite weights of 0 or more."
+        )
+    if np.count_nonzero(weights) < 2:
+        raise InputError(
+            "sample_weight is zero in all rows, or all but one. Give at least 2 rows a weight."
+        )
+    return _unless_equal(weights)
+
+
+def _unless_equal(weights: Array | None) -> Array | None:
+    return None if weights is None or (weights == weights[0]).all() else weights
+
+
+def _blocks(given: Any, n_rows: int) -> Array:
+    labels = _labels("within", given, n_rows).reshape(n_rows, -1)
+    return joint(distinct(column) for column in labels.T)

@@ -1,0 +1,221 @@
+"""The user's table in any of its forms. What the model gets back keeps that form."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Hashable, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from leanon.arrays import Array
+from leanon.data.column import Column, distinct, joint
+from leanon.errors import InputError, listed
+
+Sources = Mapping[int, Array]
+"""For some column positions, the rows that their values are taken from."""
+
+
+class Table(ABC):
+    """Rows and columns, both by position. It never hands out or changes the user's memory."""
+
+    named = False
+    is_sparse = False
+
+    def __init__(self, native: Any) -> None:
+        self.native = native
+        self.n_rows, self.n_columns = map(int, native.shape)
+
+    @cached_property
+    def names(self) -> tuple[Hashable, ...]:
+        return tuple(range(self.n_columns))
+
+    @property
+    def row_cells(self) -> float:
+        """How many values a typical row stores."""
+        return self.n_columns
+
+    @abstractmethod
+    def column(self, position: int) -> Column: ...
+
+    @abstractmethod
+    def mix(self, rows: Array, sources: Sources) -> Any:
+        """A new table of the user's type: `rows`, but with some columns from other rows."""
+
+    def select(self, positions: Sequence[int]) -> Table:
+        return as_table(self.native[:, list(positions)])
+
+    def codes(self, position: int) -> Array:
+        """Equal for rows whose values in this column are the same."""
+        return distinct(self.column(position).values)
+
+    def copy(self) -> Any:
+        return self.mix(np.arange(self.n_rows), {})
+
+    def take(self, rows: Array) -> Table:
+        return as_table(self.mix(rows, {}))
+
+
+class _ArrayTable(Table):
+    def column(self, position: int) -> Column:
+        return Column(position, self.native[:, position].copy())
+
+    def mix(self, rows: Array, sources: Sources) -> Any:
+        mixed = self.native[rows]
+        for position, donors in sources.items():
+            mixed[:, position] = self.native[donors, position]
+        return mixed
+
+
+class _SparseTable(Table):
+    is_sparse = True
+
+    @cached_property
+    def _by_row(self) -> Any:
+        matrix = self.native.tocsr(copy=True)
+        matrix.sum_duplicates()
+        return matrix
+
+    @cached_property
+    def _by_column(self) -> Any:
+        return self._by_row.tocsc()
+
+    @property
+    def row_cells(self) -> float:
+        return 1 + 3 * float(self.native.nnz) / self.n_rows
+
+    def column(self, position: int) -> Column:
+        matrix = self._by_column
+        span = slice(*matrix.indptr[position : position + 2])
+        values, stored = np.zeros(self.n_rows, matrix.dtype), np.zeros(self.n_rows, bool)
+        values[matrix.indices[span]] = matrix.data[span]
+        stored[matrix.indices[span]] = True
+        return Column(position, values, stored=stored)
+
+    def codes(self, position: int) -> Array:
+        column = self.column(position)
+        return joint([distinct(column.values), distinct(column.stored)])
+
+    def mix(self, rows: Array, sources: Sources) -> Any:
+        # Entries are moved, not added up: a stored 0 and an absent one differ to XGBoost.
+        own = self._by_row[rows].tocoo()
+        kept = ~np.isin(own.col, list(sources))
+        parts = [(own.data[kept], own.row[kept], own.col[kept])]
+        for position, donors in sources.items():
+            column = self.column(position)
+            at = np.flatnonzero(np.asarray(column.stored)[donors]).astype(own.row.dtype)
+            parts.append((column.values[donors[at]], at, np.full_like(at, position)))
+        data, row, col = map(np.concatenate, zip(*parts, strict=True))
+        return type(own)((data, (row, col)), shape=own.shape).asformat(self.native.format)
+
+
+class _PandasTable(Table):
+    named = True
+
+    @cached_property
+    def names(self) -> tuple[Hashable, ...]:
+        return tuple(self.native.columns)
+
+    def column(self, position: int) -> Column:
+        series = self.native.iloc[:, position]
+        if isinstance(series.dtype, pd.CategoricalDtype):
+            codes = series.cat.codes.to_numpy()
+            levels = tuple(series.cat.categories)
+            return Column(position, np.where(codes < 0, np.nan, codes), levels)
+        if isinstance(series.dtype, np.dtype) or not pd.api.types.is_numeric_dtype(series):
+            return Column(position, series.to_numpy(copy=True))
+        return Column(position, series.astype("Float64").to_numpy(float, True, np.nan))
+
+    def codes(self, position: int) -> Array:
+        return distinct(self.native.iloc[:, position])
+
+    def select(self, positions: Sequence[int]) -> Table:
+        return as_table(self.native.iloc[:, list(positions)])
+
+    def mix(self, rows: Array, sources: Sources) -> Any:
+        mixed = self.native.take(rows)
+        if len(rows) == self.n_rows:  # taking every row in order shares memory
+            mixed = mixed.copy()
+        for position, donors in sources.items():
+            moved = self.native.iloc[:, position].take(donors)
+            moved.index = mixed.index
+            mixed.isetitem(position, moved)
+        # Each swapped column is a block of its own, and pandas warns when there are many.
+        return mixed.copy() if len(sources) > 40 else mixed
+
+
+class _NarwhalsTable(Table):
+    named = True
+
+    def __init__(self, native: Any) -> None:
+        super().__init__(native)
+        self._frame = nw.from_native(native, eager_only=True)
+
+    @cached_property
+    def names(self) -> tuple[Hashable, ...]:
+        return tuple(self._frame.columns)
+
+    def column(self, position: int) -> Column:
+        series = self._frame[:, position]
+        if series.dtype == nw.Categorical or series.dtype == nw.Enum:
+            levels = tuple(series.cat.get_categories().to_list())
+            labels = Column(position, np.array(series.to_list(), object))
+            return Column(position, labels.recode(levels), levels)
+        if series.null_count() and (series.dtype.is_numeric() or series.dtype == nw.Boolean):
+            series = series.cast(nw.Float64)
+        return Column(position, np.array(series.to_numpy()))
+
+    def codes(self, position: int) -> Array:
+        series = self._frame[:, position]
+        if series.dtype.is_float():
+            return joint([distinct(series.to_numpy()), distinct(series.is_null().to_numpy())])
+        return distinct(pd.Series(series.to_list(), dtype=object))
+
+    def select(self, positions: Sequence[int]) -> Table:
+        return as_table(self._frame[:, list(positions)].to_native())
+
+    def mix(self, rows: Array, sources: Sources) -> Any:
+        moved = [self._frame[:, position][donors] for position, donors in sources.items()]
+        mixed = self._frame[rows]
+        return (mixed.with_columns(*moved) if moved else mixed).to_native()
+
+
+def as_table(X: Any, title: str = "X") -> Table:
+    """Wrap a table of any form that we know."""
+    if isinstance(X, pd.DataFrame):
+        return _PandasTable(X)
+    if nw.dependencies.is_into_dataframe(X):
+        return _NarwhalsTable(X)
+    if sparse.issparse(X) and X.ndim == 2:
+        return _SparseTable(X)
+    try:
+        array = np.asarray(X)
+    except ValueError as error:
+        raise InputError(f"The rows of {title} differ in length. Make it a table.") from error
+    if array.ndim != 2:
+        raise InputError(
+            f"{title} must be a table of rows and columns, but is a {type(X).__name__} of shape "
+            f"{array.shape}. Pass a 2-D array, a sparse matrix, or a pandas, polars or pyarrow "
+            "table. Collect a lazy frame first."
+        )
+    return _ArrayTable(array)
+
+
+def checked_table(X: Any, title: str = "X") -> Table:
+    """Wrap a table that the user gave, and refuse one that no method could use."""
+    table = as_table(X, title)
+    if table.n_rows < 2 or table.n_columns < 1:
+        raise InputError(
+            f"{title} has {table.n_rows} rows and {table.n_columns} columns. "
+            "Pass at least 2 rows and 1 column."
+        )
+    if twice := [name for name, count in Counter(table.names).items() if count > 1]:
+        raise InputError(
+            f"{title} has duplicate columns named {listed(twice)}. Rename or drop them."
+        )
+    return table

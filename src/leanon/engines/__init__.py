@@ -1,0 +1,1 @@
+"""What would the model predict if this feature came from that row?"""

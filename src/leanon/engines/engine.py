@@ -1,0 +1,33 @@
+"""The questions that both engines answer."""
+
+from collections.abc import Callable, Sequence
+from typing import Protocol
+
+from leanon.arrays import Array
+from leanon.data.table import Sources
+
+RowLoss = Callable[[Array, Array], Array]
+"""From predictions, and the rows that they are for, to a loss for each."""
+
+
+class Engine(Protocol):
+    """Columns and rows are positions in the engine's own table."""
+
+    name: str
+
+    def untouched(self, response: str) -> Array:
+        """The prediction for every row as it is."""
+
+    def mixed(self, response: str, rows: Array, sources: Sources) -> Array:
+        """The prediction for `rows`, with some columns from other rows."""
+
+    def swapped(self, response: str, columns: Sequence[int], donors: Array) -> Array:
+        """The prediction for every row with `columns` from its donor, for each row of `donors`."""
+
+    def pair_means(
+        self, response: str, columns: Sequence[int], loss: RowLoss, shares: Array
+    ) -> tuple[Array, Array]:
+        """Each row's mean rise in loss as a receiver over all donors, and as a donor."""
+
+    def pairs_are_cheap(self, columns: Sequence[int]) -> bool:
+        """Whether `pair_means` costs about as much as a few shuffles, judged by shapes alone."""

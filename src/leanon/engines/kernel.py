@@ -1,0 +1,339 @@
+"""The compiled loops of the tree engine. Importing this module imports numba.
+
+Trees are walked by lists of rows, not row by row: a split partitions its list without a branch,
+so there is little to mispredict. Sums are integers, so they do not depend on their order.
+
+Arrays that recur:
+
+nodes    (node, 4): column, low, high, right child. The left child is the next node. A row goes
+         left if `low <= bin < high`, or, where `low` is negative, if `members[high + bin]`.
+         At a leaf the column is -1, and `low` is the first output that it adds to.
+values   (node, width): leaf values in fixed point.
+bins     (column, row): see `bins.py`.
+order    (tree, row): a block's rows, sorted by the leaf that they reach.
+spans    (node, 2): the part of `order` that reaches each node.
+tops     (split, 2): node and tree of each split on the feature with no such split above it.
+         Only their subtrees can feel the feature.
+moved    (column,): whether a column belongs to the feature.
+items    rows being walked. Bits 0-15 are the row in its block, 16-31 the shuffle, and 32-63
+         the donor.
+"""
+
+import sys
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numba
+import numpy as np
+from numba.core import event
+
+from leanon.arrays import Array
+
+# Unsigned indexes spare numba's test for negative ones.
+_u = np.uint64
+_LOW_16, _LOW_32 = _u(0xFFFF), _u(0xFFFFFFFF)
+_TREES = "i4[:,::1], i8[:,::1], b1[::1], i4[:,::1]"
+_BLOCK = "i8, u2[:,::1], u2[:,::1]"
+
+
+@cache
+def _announce() -> None:
+    print("leanon: compiling the tree engine. This happens once.", file=sys.stderr, flush=True)
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    def on_start(self, _: object) -> None:
+        _announce()
+
+    def on_end(self, _: object) -> None:
+        """numba requires it, and we have nothing to add."""
+
+
+def _kernel(signature: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    def build(function: Callable[..., Any]) -> Any:
+        with event.install_listener("numba:compile", _Announcer()):
+            try:
+                return numba.njit(signature, nogil=True, cache=True)(function)
+            except RuntimeError:  # neither the install nor the user's cache folder is writable
+                return numba.njit(signature, nogil=True)(function)
+
+    return build
+
+
+_inline: Callable[[Callable[..., Any]], Callable[..., Any]] = numba.njit(inline="always")
+
+
+@_inline
+def _partition(
+    items: Array, a: int, b: int, nodes: Array, node: int, members: Array, bins: Array,
+    first: int, shift: int,
+) -> int:  # fmt: skip
+    """Move the items of a..b that go left to the front, and return where they end.
+
+    A shift of 32 tests the donor's bin, and one of 0 the bin of the block's own row.
+    """
+    column, low, high = _u(nodes[node, 0]), nodes[node, 1], nodes[node, 2]
+    mask = _LOW_32 if shift else _LOW_16
+    start, middle = _u(0 if shift else first), _u(a)
+    if low >= 0:
+        for i in range(_u(a), _u(b)):
+            item = items[i]
+            found = bins[column, start + ((item >> _u(shift)) & mask)]
+            items[i], items[middle] = items[middle], item
+            middle += _u(_u(found - low) < _u(high - low))
+    else:
+        for i in range(_u(a), _u(b)):
+            item = items[i]
+            found = bins[column, start + ((item >> _u(shift)) & mask)]
+            items[i], items[middle] = items[middle], item
+            middle += _u(members[_u(high + found)])
+    return np.int64(middle)  # type: ignore[return-value]
+
+
+@_inline
+def _push(stack: Array, top: int, node: int, a: int, b: int) -> int:
+    """Keep a node for later, unless no item reaches it."""
+    stack[top, 0], stack[top, 1], stack[top, 2] = node, a, b
+    return top + (a < b)
+
+
+@_kernel(f"void({_TREES}, {_BLOCK}, i8[::1], i8[:,::1], u8[::1], i8[:,::1])")
+def sort_rows(
+    nodes: Array, values: Array, members: Array, bins: Array,
+    first: int, order: Array, spans: Array,
+    roots: Array, sums: Array, items: Array, stack: Array,
+) -> None:  # fmt: skip
+    """Send a block down every tree: fill `order` and `spans`, and add the leaves to `sums`."""
+    n = order.shape[1]
+    for tree in range(len(roots)):
+        for i in range(n):
+            items[i] = i
+        top = _push(stack, 0, roots[tree], 0, n)
+        while top:
+            top -= 1
+            node, a, b = stack[top, 0], stack[top, 1], stack[top, 2]
+            spans[node, 0], spans[node, 1] = a, b
+            if nodes[node, 0] >= 0:
+                middle = _partition(items, a, b, nodes, node, members, bins, first, 0)
+                top = _push(stack, top, nodes[node, 3], middle, b)
+                top = _push(stack, top, node + 1, a, middle)
+                continue
+            for k in range(values.shape[1]):
+                output, value = _u(nodes[node, 1] + k), values[node, k]
+                for i in range(_u(a), _u(b)):
+                    sums[output, items[i]] += value
+        for i in range(n):
+            order[tree, i] = items[i]
+
+
+@_kernel("void(i4[:,::1], i8[:,::1], u2[:,::1], u2[:,::1], i8[:,::1], i8[:,::1], i8[:,::1])")
+def remove_leaves(
+    nodes: Array, values: Array, order: Array, spans: Array, tops: Array, sums: Array, stack: Array
+) -> None:
+    """Take from `sums` the leaves that the rows reach below `tops`."""
+    for t in range(len(tops)):
+        node, tree = tops[t, 0], _u(tops[t, 1])
+        top = _push(stack, 0, node, spans[node, 0], spans[node, 1])
+        while top:
+            top -= 1
+            node, a, b = stack[top, 0], stack[top, 1], stack[top, 2]
+            if nodes[node, 0] >= 0:
+                middle = a + spans[node + 1, 1] - spans[node + 1, 0]
+                top = _push(stack, top, nodes[node, 3], middle, b)
+                top = _push(stack, top, node + 1, a, middle)
+                continue
+            for k in range(values.shape[1]):
+                output, value = _u(nodes[node, 1] + k), values[node, k]
+                for i in range(_u(a), _u(b)):
+                    sums[output, order[tree, i]] -= value
+
+
+@_kernel(
+    f"void({_TREES}, {_BLOCK}, i8[:,::1], b1[::1], i8[:,::1], i8[:,:,::1], u8[::1], i8[:,::1])"
+)
+def add_swapped_leaves(
+    nodes: Array, values: Array, members: Array, bins: Array,
+    first: int, order: Array, spans: Array,
+    tops: Array, moved: Array, donors: Array, sums: Array, items: Array, stack: Array,
+) -> None:  # fmt: skip
+    """Add to `sums[output, shuffle, row]` the leaves below `tops`, with the feature from donors."""
+    for t in range(len(tops)):
+        node, tree, count = tops[t, 0], _u(tops[t, 1]), 0
+        for shuffle in range(len(donors)):
+            for i in range(_u(spans[node, 0]), _u(spans[node, 1])):
+                row = order[tree, i]
+                items[_u(count)] = (donors[shuffle, row] << 32) | (shuffle << 16) | row
+                count += 1
+        top = _push(stack, 0, node, 0, count)
+        while top:
+            top -= 1
+            node, a, b = stack[top, 0], stack[top, 1], stack[top, 2]
+            if nodes[node, 0] >= 0:
+                shift = 32 * moved[nodes[node, 0]]
+                middle = _partition(items, a, b, nodes, node, members, bins, first, shift)
+                top = _push(stack, top, nodes[node, 3], middle, b)
+                top = _push(stack, top, node + 1, a, middle)
+                continue
+            for k in range(values.shape[1]):
+                output, value = _u(nodes[node, 1] + k), values[node, k]
+                for i in range(_u(a), _u(b)):
+                    sums[output, (items[i] >> _u(16)) & _LOW_16, items[i] & _LOW_16] += value
+
+
+@_kernel("i8(i4[:,::1], i8, b1[::1], i4[:,::1], i8[::1], b1, i8[:,::1], i8, i8, i8)")
+def _narrow(
+    nodes: Array, node: int, members: Array, bins: Array, examples: Array,
+    left: bool, runs: Array, a: int, b: int, end: int,
+) -> int:  # fmt: skip
+    """Write from `end` on the runs of codes, among runs a..b, that take one side of a split.
+
+    `examples` has a row for each code, or is empty if the codes are the bins themselves. Returns
+    the new end, or -1 if `runs` is full.
+    """
+    column, low, high, start = nodes[node, 0], nodes[node, 1], nodes[node, 2], end
+    for run in range(a, b):
+        code, stop = runs[run, 0], runs[run, 1]
+        while code < stop:
+            found = bins[column, examples[code]] if len(examples) else code
+            goes_left = low <= found < high if low >= 0 else members[high + found]
+            after = code + 1
+            if low >= 0 and not len(examples):
+                after = min(stop, low if code < low else high if code < high else stop)
+            if goes_left == left:
+                if end == start or runs[end - 1, 1] != code:
+                    if end == len(runs):
+                        return -1
+                    runs[end, 0] = code
+                    end += 1
+                runs[end - 1, 1] = after
+            code = after
+    return end
+
+
+@_kernel(
+    f"i8({_TREES}, {_BLOCK}, i8[:,::1], b1[::1], i8[::1], i8, i8, "
+    "i8[:,::1], u2[::1], i8[:,::1], u8[::1], i8[:,::1])"
+)
+def list_steps(
+    nodes: Array, values: Array, members: Array, bins: Array,
+    first: int, order: Array, spans: Array,
+    tops: Array, moved: Array, examples: Array, start: int, stop: int,
+    steps: Array, reached: Array, runs: Array, items: Array, stack: Array,
+) -> int:  # fmt: skip
+    """List where the rows' sums step as the feature's code goes from `start` up to `stop`.
+
+    A split on the feature divides the codes and keeps the rows. Any other divides the rows and
+    keeps the codes. So each leaf is reached by some rows for some runs of codes, and each run has
+    two steps: (code, leaf, +1 or -1, and the rows' part of `reached`). Returns the count of
+    steps, or -1 if a buffer is full.
+    """
+    n_steps = n_reached = 0
+    for t in range(len(tops)):
+        node, tree = tops[t, 0], _u(tops[t, 1])
+        for i in range(_u(spans[node, 0]), _u(spans[node, 1])):
+            items[i] = order[tree, i]
+        runs[0, 0], runs[0, 1], stack[0, 3], stack[0, 4] = start, stop, 0, 1
+        top = _push(stack, 0, node, spans[node, 0], spans[node, 1])
+        while top:
+            top -= 1
+            node, a, b = stack[top, 0], stack[top, 1], stack[top, 2]
+            run_a, run_b, column = stack[top, 3], stack[top, 4], nodes[node, 0]
+            if column < 0:
+                if n_reached + b - a > len(reached) or n_steps + 2 * (run_b - run_a) > len(steps):
+                    return -1
+                for i in range(_u(b - a)):
+                    reached[_u(n_reached) + i] = items[_u(a) + i]
+                for edge in range(2 * run_a, 2 * run_b):
+                    code = runs[edge >> 1, edge & 1]
+                    steps[n_steps, 0], steps[n_steps, 1] = code, node
+                    steps[n_steps, 2] = 1 - 2 * (edge & 1)
+                    steps[n_steps, 3], steps[n_steps, 4] = n_reached, n_reached + b - a
+                    n_steps += code < stop
+                n_reached += b - a
+            elif moved[column]:
+                end = run_b  # waiting nodes hold only runs before this one's end
+                for left in (False, True):
+                    begin = end
+                    end = _narrow(
+                        nodes, node, members, bins, examples, left, runs, run_a, run_b, end
+                    )
+                    if end < 0:
+                        return -1
+                    if end > begin:
+                        stack[top, 3], stack[top, 4] = begin, end
+                        top = _push(stack, top, node + 1 if left else nodes[node, 3], a, b)
+            else:
+                middle = _partition(items, a, b, nodes, node, members, bins, first, 0)
+                top = _push(stack, top, nodes[node, 3], middle, b)
+                stack[top, 3], stack[top, 4] = run_a, run_b
+                top = _push(stack, top, node + 1, a, middle)
+    return n_steps
+
+
+@_kernel(
+    "UniTuple(i8, 2)(i4[:,::1], i8[:,::1], i8[:,::1], u2[::1], f8, i8[:,::1], i4[::1], "
+    "i8[::1], f8[:,::1], i8[:,::1])"
+)
+def take_steps(
+    nodes: Array, values: Array, steps: Array, reached: Array, unit: float,
+    sums: Array, last_code: Array, rows: Array, raw: Array, ends: Array,
+) -> tuple[int, int]:  # fmt: skip
+    """Apply sorted steps to `sums`, a code at a time, while the buffers have room for all rows.
+
+    After each code, the rows that it touched go to `rows` and their sums to `raw`, and `ends`
+    gets the code and the count so far. Returns how many steps and codes were taken.
+    """
+    step = n_codes = 0
+    count = _u(0)
+    while (
+        step < len(steps) and n_codes < len(ends) and np.int64(count) + len(last_code) < len(rows)
+    ):
+        code, begin = steps[step, 0], count
+        while step < len(steps) and steps[step, 0] == code:
+            leaf, sign, a, b = (
+                steps[step, 1],
+                steps[step, 2],
+                _u(steps[step, 3]),
+                _u(steps[step, 4]),
+            )
+            for k in range(values.shape[1]):
+                output, value = _u(nodes[leaf, 1] + k), sign * values[leaf, k]
+                for i in range(a, b):
+                    sums[output, reached[i]] += value
+            if sign > 0:  # a row that leaves one leaf always enters another
+                for i in range(a, b):
+                    row = reached[i]
+                    rows[count] = row
+                    count += _u(last_code[row] != code)
+                    last_code[row] = code
+            step += 1
+        for k in range(len(sums)):
+            for i in range(begin, count):
+                raw[k, i] = sums[k, _u(rows[i])] * unit
+        ends[n_codes, 0], ends[n_codes, 1] = code, count
+        n_codes += 1
+    return step, n_codes
+
+
+@_kernel("void(i8[::1], f8[::1], i8[:,::1], f8[::1], f8[::1], f8[::1], f8[::1], f8[::1])")
+def add_rises(
+    rows: Array, losses: Array, ends: Array, shares: Array, tails: Array,
+    last_loss: Array, receiver: Array, donor_steps: Array,
+) -> None:  # fmt: skip
+    """Fold the losses of `take_steps` into the means over donors and over receivers.
+
+    A change in a row's loss at one code holds for it and all later ones, whose share is `tails`.
+    """
+    begin = _u(0)
+    for k in range(len(ends)):
+        code, end, total = ends[k, 0], _u(ends[k, 1]), 0.0
+        tail = tails[code]
+        for i in range(begin, end):
+            row = _u(rows[i])
+            change = losses[i] - last_loss[row]
+            last_loss[row] = losses[i]
+            receiver[row] += change * tail
+            total += change * shares[row]
+        donor_steps[code] += total
+        begin = end

@@ -1,0 +1,98 @@
+"""Calling the model, and checking what it returns."""
+
+import copy
+import threading
+from typing import Any
+
+import numpy as np
+
+from leanon.adapter import ModelAdapter
+from leanon.arrays import Array
+from leanon.data.target import Target
+from leanon.errors import LeanonError, ModelError, cause, listed
+
+
+class Responder:
+    """A model whose answers are 2-D arrays of finite numbers; see `Target`."""
+
+    def __init__(self, adapter: ModelAdapter, target: Target) -> None:
+        self.adapter, self.target = adapter, target
+        self._lock = threading.Lock()  # a model need not be safe for threads
+
+    def through(self, adapter: ModelAdapter) -> "Responder":
+        """For another way into the same model, so it shares the lock."""
+        other = copy.copy(self)
+        other.adapter = adapter
+        return other
+
+    def __call__(self, response: str, X: Any) -> Array:
+        n_rows, classes = X.shape[0], self.target.classes
+        try:
+            with self._lock:
+                answer = getattr(self.adapter, response)(X)
+            if response == "predict_proba" and len(classes) > 1 and isinstance(answer, list):
+                answer = np.hstack(answer)
+            values = np.asarray(answer).copy()  # the model may reuse its buffer
+        except LeanonError:
+            raise
+        except Exception as error:
+            raise ModelError(
+                f"The model's {response} failed on X ({cause(error)}). Check that the model is "
+                "fitted, and that X has the columns and dtypes that it was fitted on."
+            ) from error
+        if values.ndim not in (1, 2) or len(values) != n_rows:
+            raise _wrong_shape(response, values, f"one entry for each of the {n_rows} rows")
+        values = values.reshape(n_rows, -1)
+        if response == "predict" and classes:
+            return self._labels(values)
+        if values.dtype not in (np.float32, np.float64):
+            try:
+                values = values.astype(float)
+            except (TypeError, ValueError) as error:
+                raise ModelError(
+                    f"The model's {response} returned {listed(values[:3, 0].tolist())}. It must "
+                    "return numbers. For labels, give the model a classes_ attribute."
+                ) from error
+        if not np.isfinite(values).all():
+            raise ModelError(
+                f"The model's {response} returned NaN or infinity, for rows of X or for rows with "
+                "a feature from another row. Make it return finite numbers, or join columns that "
+                "constrain each other with feature_groups."
+            )
+        return self._probabilities(values) if response == "predict_proba" else values
+
+    def _labels(self, values: Array) -> Array:
+        if values.shape[1] != len(self.target.classes):
+            raise _wrong_shape("predict", values, "one label for each row and output")
+        codes = self.target.encode(values)
+        if (codes < 0).any():
+            raise ModelError(
+                f"The model's predict returned {listed(set(values[codes < 0].tolist()))}, which is "
+                f"not among the classes {listed(self.target.classes[0].tolist())}. Give the model "
+                "a classes_ attribute, or its adapter `classes`, with all its labels."
+            )
+        return codes
+
+    def _probabilities(self, values: Array) -> Array:
+        classes = self.target.classes
+        if values.shape[1] == len(classes) and all(len(each) == 2 for each in classes):
+            values = np.stack([1 - values, values], axis=2).reshape(len(values), -1)
+        if values.shape[1] != self.target.starts[-1]:
+            raise _wrong_shape(
+                "predict_proba",
+                values,
+                f"one column for each of the classes {listed(classes[0].tolist())}. If y lacks "
+                "some classes, give the model a classes_ attribute, or its adapter `classes`",
+            )
+        if values.min() < -1e-6 or values.max() > 1 + 1e-6:
+            raise ModelError(
+                f"The model's probabilities run from {values.min():.3g} to {values.max():.3g}. "
+                "They must lie between 0 and 1, so apply a sigmoid or softmax to raw scores."
+            )
+        return values
+
+
+def _wrong_shape(response: str, values: Array, wanted: str) -> ModelError:
+    return ModelError(
+        f"The model's {response} returned the shape {values.shape}. It must return {wanted}."
+    )

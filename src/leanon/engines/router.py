@@ -1,0 +1,171 @@
+"""Choosing, for each feature, the fastest engine that is known to be right."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Sequence
+from functools import cache, cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from leanon.arrays import Array
+from leanon.data.features import Feature
+from leanon.data.lineage import Lineage
+from leanon.data.table import Table, as_table
+from leanon.data.target import Target
+from leanon.engines.check import Check
+from leanon.engines.engine import Engine
+from leanon.engines.predict import PredictEngine
+from leanon.engines.responses import Responder
+from leanon.errors import InputError, ModelError
+from leanon.scoring.scorer import Scorer
+from leanon.subject import Subject
+from leanon.trees.ensemble import TreeEnsemble
+
+if TYPE_CHECKING:
+    from leanon.engines.tree import TreeEngine
+
+# The tree engine holds the used columns densely.
+_MOST_DENSIFIED_CELLS = 40_000_000
+
+
+class Router:
+    def __init__(
+        self, subject: Subject, table: Table, features: Sequence[Feature], target: Target
+    ) -> None:
+        self._subject, self._table, self._features, self._target = subject, table, features, target
+        self.responder = Responder(subject.adapter, target)
+        self.notes: list[str] = []
+        self._whole = PredictEngine(self.responder, table)
+        self._lock = threading.RLock()
+        self._engine_for = cache(self._choose)
+
+    def route(
+        self, feature: Feature, response: str, scorer: Scorer | None = None
+    ) -> tuple[Engine, Sequence[int]]:
+        """An engine, and the feature's columns in that engine's table."""
+        with self._lock:
+            if not self._subject.encoders:
+                return self._engine_for(response, scorer), feature.positions
+            if self.lineage and feature in self._known and feature.name in self.lineage.separable:
+                return self._engine_for(response, scorer), self.lineage.separable[feature.name]
+            return self._whole, feature.positions
+
+    def untouched(self, response: str) -> Array:
+        """The model's own answer."""
+        return self._whole.untouched(response)
+
+    def check_trees(self) -> None:
+        """Raise unless the trees give the model's own predictions."""
+        if self._subject.trees.link is None or self._too_sparse():
+            return
+        if mismatch := self._fast[1].mismatch(self._smooth_response):
+            raise ModelError(
+                f"The tree methods cannot be trusted for this model: {mismatch}. "
+                "Use method='permutation', which can do without the trees."
+            )
+
+    @cached_property
+    def lineage(self) -> Lineage | None:
+        """None without an encoder, or if its output is no table."""
+        subject, table = self._subject, self._table
+        if not subject.encoders:
+            return None
+        output = subject.encode(table.copy())
+        try:
+            encoded = as_table(output)
+        except InputError:
+            return None
+        if encoded.n_rows != table.n_rows or type(encoded.native) is not type(output):
+            return None
+        candidates = subject.candidates(self._features, encoded.n_columns)
+        return Lineage(subject.encode, table, encoded, self._features, candidates)
+
+    @cached_property
+    def _known(self) -> frozenset[Feature]:
+        return frozenset(self._features)
+
+    @property
+    def _inputs(self) -> Table:
+        """What the inner model is given."""
+        return self.lineage.encoded if self.lineage else self._table
+
+    @cached_property
+    def _inner(self) -> PredictEngine:
+        if not self._subject.encoders:
+            return self._whole
+        return PredictEngine(self.responder.through(self._subject.inner), self._inputs)
+
+    @property
+    def _smooth_response(self) -> str:
+        return "predict_proba" if "predict_proba" in self._subject.inner.responses else "predict"
+
+    @cached_property
+    def _fast(self) -> tuple[TreeEngine, Check]:
+        from leanon.engines.tree import TreeEngine  # imports numba
+
+        ensemble, inputs = self._subject.trees, self._inputs
+        self._inner.untouched(self._smooth_response)  # the model explains bad input best
+        if ensemble.n_columns != inputs.n_columns:
+            raise InputError(
+                f"The trees take {ensemble.n_columns} columns, but are given {inputs.n_columns}. "
+                "Pass the columns that the model was fitted on."
+            )
+        groups: list[Sequence[int]] = [feature.positions for feature in self._features]
+        if self.lineage:
+            groups = self.lineage.blocks()
+        engine = TreeEngine(ensemble, inputs, self._target)
+        return engine, Check(ensemble, engine, self._inner, groups, inputs.n_rows)
+
+    def _too_sparse(self) -> bool:
+        cells = len(self._subject.trees._layout.splits) * self._inputs.n_rows
+        return self._inputs.is_sparse and cells > _MOST_DENSIFIED_CELLS
+
+    def _choose(self, response: str, scorer: Scorer | None) -> Engine:
+        if not self._subject.has_trees:
+            return self._inner
+        self._inner.untouched(response)
+        try:
+            ensemble = self._subject.trees
+        except ModelError as error:
+            reason: str | None = str(error).rstrip(".")
+        else:
+            reason = self._objection(ensemble, response, scorer)
+        if reason is None:
+            return self._fast[0]
+        if reason:
+            self.notes.append(
+                f"The model's own predictions were used in place of its trees, which is slower but "
+                f"as right. The reason: {reason[0].lower()}{reason[1:]}."
+            )
+        return self._inner
+
+    def _objection(
+        self, ensemble: TreeEnsemble, response: str, scorer: Scorer | None
+    ) -> str | None:
+        """Why the tree engine must not answer. An empty reason is too ordinary for a note."""
+        labels = response == "predict" and bool(self._target.classes)
+        ranks = scorer is not None and scorer.loss is None and not labels
+        if ensemble.link is None or self._too_sparse() or (labels and not ensemble.argmax_labels):
+            return ""
+        if self._target.classes and (labels or ranks) and _votes_are_rounded(ensemble):
+            return ""
+        check, smooth = self._fast[1], self._smooth_response if labels else response
+        if mismatch := check.mismatch(smooth):
+            return mismatch
+        if not check.is_precise(smooth):
+            return (
+                f"the model sums in {np.dtype(ensemble.dtype).name}, and its rounding is large "
+                "beside the spread of its predictions"
+            )
+        if labels and check.mismatch(response):
+            return "its labels are not always the most probable class"
+        return "" if ranks and scorer is not None and not check.scores_agree(scorer) else None
+
+
+def _votes_are_rounded(ensemble: TreeEnsemble) -> bool:
+    """Fractions such as 1/3 + 2/3 and 1/2 + 1/2 tie or not by the order of the model's own sum."""
+    if not ensemble.average or len(ensemble.trees) == 1:
+        return False
+    return bool((np.ldexp(ensemble._layout.value, 30) % 1).any())

@@ -1,0 +1,43 @@
+"""Our errors, and the wording that they share."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class LeanonError(Exception):
+    """The base of every error that leanon raises."""
+
+
+class InputError(LeanonError, ValueError):
+    """The data or an argument cannot be used."""
+
+
+class ModelError(LeanonError, ValueError):
+    """The model cannot do what was asked, or gave an answer that cannot be used."""
+
+
+class PluginError(LeanonError, TypeError):
+    """A plugin breaks its contract."""
+
+
+def listed(names: Iterable[object], most: int = 8) -> str:
+    """The first few names, quoted."""
+    shown = [repr(name) for name in names]
+    more = f" and {len(shown) - most} more" if len(shown) > most else ""
+    return ", ".join(shown[:most]) + more
+
+
+def unknown(kind: str, name: object, known: Iterable[object]) -> InputError:
+    """The error for a name that does not exist, with the nearest one that does."""
+    choices = list(known)
+    by_text = {str(choice).lower(): choice for choice in choices}
+    nearest = get_close_matches(str(name).lower(), by_text, n=1, cutoff=0.5)
+    hint = f" Did you mean {by_text[nearest[0]]!r}?" if nearest else ""
+    rest = f"Choose from {listed(choices, 12)}." if choices else "There are none, so leave it out."
+    return InputError(f"Unknown {kind} {name!r}.{hint} {rest}")
+
+
+def cause(error: BaseException) -> str:
+    """Another library's error on one line, to quote in ours."""
+    message = " ".join(str(error).split("Stack trace:")[0].split())
+    return f"{type(error).__name__}: {message[:400].rstrip('.')}"

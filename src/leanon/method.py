@@ -1,0 +1,65 @@
+"""The contract of an importance method."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Collection
+from typing import TYPE_CHECKING, ClassVar
+
+from leanon.errors import PluginError, listed
+
+if TYPE_CHECKING:
+    from leanon.job import Job
+    from leanon.result import Result
+
+NEEDS = ("rows", "labels", "trees", "train")
+
+RESERVED = frozenset(
+    {"model", "X", "y", "method", "scoring", "feature_groups", "features", "encoder", "train"}
+    | {"within", "sample_weight", "random_state", "n_jobs", "progress", "registry"}
+    | {"estimator", "cv", "groups", "level", "task", "engine"}
+)
+
+
+@dataclasses.dataclass(frozen=True)
+class Method:
+    """A way to measure importance. Subclass it as a frozen dataclass, whose fields are its options.
+
+    >>> @dataclasses.dataclass(frozen=True)
+    ... class Width(Method):
+    ...     name = "width"
+    ...     scale: float = 1.0
+    ...     def compute(self, job):
+    ...         return job.result([self.scale * len(f.columns) for f in job.features])
+    """
+
+    name: ClassVar[str]
+    """What users pass as `method=`."""
+
+    needs: ClassVar[Collection[str]] = ()
+    """Any of "rows" (X), "labels" (X and y), "trees" and "train" (the training rows)."""
+
+    def compute(self, job: Job) -> Result:
+        """Return `job.result(...)`, with one value for each of `job.features`."""
+        raise NotImplementedError
+
+
+def option_names(method: type[Method]) -> list[str]:
+    return [field.name for field in dataclasses.fields(method) if field.init]
+
+
+def validate_method(method: object) -> None:
+    """Refuse a class that could not work as a method."""
+    if not (isinstance(method, type) and issubclass(method, Method)):
+        raise PluginError(f"{method!r} is no method. Give a subclass of leanon.Method.")
+    title = method.__name__
+    if not isinstance(getattr(method, "name", None), str):
+        raise PluginError(f'{title} has no name. Add a line such as name = "{title.lower()}".')
+    if method.compute is Method.compute:
+        raise PluginError(f"{title} computes nothing. Define compute(self, job).")
+    if taken := sorted(RESERVED.intersection(option_names(method))):
+        raise PluginError(f"{title} has the reserved option {listed(taken)}. Rename it.")
+    if isinstance(method.needs, str) or not set(method.needs) <= set(NEEDS):
+        raise PluginError(
+            f"{title}.needs is {method.needs!r}. Make it a set of any of {listed(NEEDS)}."
+        )

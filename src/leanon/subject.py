@@ -1,0 +1,173 @@
+"""The model being explained, with its wrappers taken apart."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from leanon.adapter import ModelAdapter
+from leanon.data.features import Feature
+from leanon.data.steps import Feed, Feeders, spread, trace
+from leanon.data.table import Table, as_table
+from leanon.errors import InputError, LeanonError, ModelError, PluginError, cause, listed
+from leanon.trees.ensemble import TreeEnsemble
+
+
+@dataclass(frozen=True)
+class Subject:
+    """An inner model, behind a chain of encoders that may be empty."""
+
+    outer: ModelAdapter
+    """The adapter of the object that the user passed."""
+    encoders: tuple[Any, ...]
+    inner: ModelAdapter
+
+    @cached_property
+    def adapter(self) -> ModelAdapter:
+        """The whole, which takes the user's X."""
+        return self.outer if self.inner is self.outer and not self.encoders else _Whole(self)
+
+    @property
+    def has_trees(self) -> bool:
+        """True also for trees that cannot be read."""
+        return self._read is not None
+
+    @property
+    def trees(self) -> TreeEnsemble:
+        """The inner model's trees, or a `ModelError` that says why there are none."""
+        if isinstance(self._read, TreeEnsemble):
+            return self._read
+        title = type(self.inner.model).__name__
+        raise self._read or ModelError(f"This {title} has no trees that leanon knows.")
+
+    @cached_property
+    def _read(self) -> TreeEnsemble | ModelError | None:
+        try:
+            trees = self.inner.trees()
+        except ModelError as error:
+            return error
+        except PluginError:
+            raise
+        except Exception as error:  # most likely a new release of the model's library
+            return ModelError(f"The model's trees could not be read ({cause(error)}).")
+        if trees is not None and not isinstance(trees, TreeEnsemble):
+            raise PluginError(
+                f"{type(self.inner).__name__}.trees() returned a {type(trees).__name__}. "
+                "Return a leanon.TreeEnsemble, or None."
+            )
+        return trees
+
+    def encode(self, X: Any) -> Any:
+        """The inner model's input. `X` may be overwritten."""
+        encoded = run_encoders(self.encoders, X)
+        if self.encoders and hasattr(encoded, "columns"):
+            return aligned(as_table(encoded), self.inner, "The encoder's output").native
+        return encoded
+
+    def output_names(self, width: int) -> list[Hashable]:
+        """What to call the inner model's columns."""
+        names = self.inner.feature_names
+        if names is None and self.encoders:
+            names = self._encoded_names()
+        return list(names) if names is not None and len(names) == width else list(range(width))
+
+    def candidates(self, features: Sequence[Feature], width: int) -> list[Feeders]:
+        """For each of the inner model's columns, the features that can feed it."""
+        owners = {
+            j: frozenset([k]) for k, feature in enumerate(features) for j in feature.positions
+        }
+        feed: Feed = [owners[j] for j in range(len(owners))]
+        for encoder in self.encoders:
+            feed = trace(encoder, feed)
+        outputs = spread(feed, width)
+        made, wanted = self._encoded_names(), self.inner.feature_names
+        if made is not None and wanted is not None and len(made) == width:
+            place = {self.inner.training_name(name): j for j, name in enumerate(made)}
+            if set(place) == set(wanted):  # `encode` puts them in the model's order
+                return [outputs[place[name]] for name in wanted]
+        return outputs
+
+    def _encoded_names(self) -> Any:
+        try:
+            return self.encoders[-1].get_feature_names_out()
+        except (AttributeError, IndexError, TypeError, ValueError):  # names are optional
+            return None
+
+
+class _Whole(ModelAdapter):
+    def __init__(self, subject: Subject) -> None:
+        super().__init__(subject.outer.model)
+        self._subject, self._inner = subject, subject.inner
+        self.task, self.classes = subject.inner.task, subject.inner.classes
+        self.feature_names = input_adapter(subject.encoders, subject.inner).feature_names
+
+    @property
+    def responses(self) -> tuple[str, ...]:
+        return self._inner.responses
+
+    @property
+    def default_scoring(self) -> str | None:
+        return self._inner.default_scoring
+
+    def predict(self, X: Any) -> Any:
+        return self._inner.predict(self._subject.encode(X))
+
+    def predict_proba(self, X: Any) -> Any:
+        return self._inner.predict_proba(self._subject.encode(X))
+
+    def decision_function(self, X: Any) -> Any:
+        return self._inner.decision_function(self._subject.encode(X))
+
+
+def input_adapter(encoders: Sequence[Any], inner: ModelAdapter) -> ModelAdapter:
+    """An adapter that knows the names of the columns that go in first."""
+    if not encoders:
+        return inner
+    adapter = ModelAdapter(encoders[0])
+    adapter.feature_names = getattr(encoders[0], "feature_names_in_", None)
+    return adapter
+
+
+def run_encoders(encoders: Sequence[Any], X: Any) -> Any:
+    for encoder in encoders:
+        try:
+            X = encoder.transform(X) if hasattr(encoder, "transform") else encoder(X)
+        except LeanonError:
+            raise
+        except Exception as error:
+            raise ModelError(
+                f"The encoder failed on X ({cause(error)}). Check that it is fitted, and that X "
+                "has the columns and dtypes that it was fitted on."
+            ) from error
+    return X
+
+
+def aligned(table: Table, adapter: ModelAdapter, title: str = "X") -> Table:
+    """The table with its columns in the order of training, matched by name where both have names."""
+    if adapter.feature_names is None:
+        return table
+    wanted = list(adapter.feature_names)
+    given = [adapter.training_name(name) for name in table.names]
+    numbered = table.names == tuple(range(table.n_columns))
+    if not table.named or (numbered and set(given) != set(wanted)):
+        if table.n_columns != len(wanted):
+            raise InputError(
+                f"{title} has {table.n_columns} columns, but the model was fitted on "
+                f"{len(wanted)}. Pass those, in their order: {listed(wanted)}."
+            )
+        return table
+    place, known = {name: position for position, name in enumerate(given)}, set(wanted)
+    if missing := [name for name in wanted if name not in place]:
+        raise InputError(
+            f"{title} is missing the columns {listed(missing)}, which the model was fitted on. "
+            "Add them. After get_dummies, reindex(columns=..., fill_value=0) restores absent levels."
+        )
+    if extra := [name for name in given if name not in known]:
+        raise InputError(
+            f"{title} has the columns {listed(extra)}, which the model was not fitted on. Drop them."
+        )
+    if len(place) != len(given):
+        raise InputError(
+            f"The model spells several columns of {title} alike. Rename them and refit."
+        )
+    return table if given == wanted else table.select([place[name] for name in wanted])

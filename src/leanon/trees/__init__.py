@@ -1,0 +1,1 @@
+"""The neutral form of a tree model."""

@@ -1,0 +1,119 @@
+"""The neutral form in which adapters describe their trees."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, DTypeLike
+
+from leanon.arrays import Array
+from leanon.data.column import Column
+from leanon.errors import PluginError, listed
+from leanon.trees.layout import Layout, flatten
+from leanon.trees.links import LINKS, Link
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Tree:
+    """One tree, as arrays with an entry for each node. Node 0 is the root.
+
+    Nodes that cannot be reached from the root are ignored.
+    """
+
+    left: ArrayLike
+    """The left child, or -1 at a leaf."""
+    right: ArrayLike
+    column: ArrayLike
+    """The position of the input column that a split tests."""
+    threshold: ArrayLike
+    """A row goes left if its value is at most this; see `TreeEnsemble.strict`."""
+    value: ArrayLike
+    """What a leaf adds, learning rate included: one number, or a row of them, for each node."""
+    missing_left: ArrayLike | None = None
+    """Whether NaN goes left. By default it goes right."""
+    categories: Mapping[int, Collection[float]] = field(default_factory=dict)
+    """For each categorical split, the values that go left. Its threshold is not used."""
+    output: int = 0
+    """The first output that `value` adds to, such as the tree's class."""
+    gain: ArrayLike | None = None
+    """How much a split lowered the training loss, summed over rows."""
+    cover: ArrayLike | None = None
+    """The weight, or hessian, of the training rows at a node."""
+    samples: ArrayLike | None = None
+    impurity: ArrayLike | None = None
+    importance: ArrayLike | None = None
+    """A split's part in impurity importance. By default, its gain."""
+    share: float | None = None
+    """If given, this tree's importances are scaled to this sum before shares are taken."""
+
+
+def _as_numbers(column: Column) -> Array:
+    return column.values.astype(np.float64)
+
+
+@dataclass(frozen=True, eq=False)
+class TreeEnsemble:
+    """A model that is a link over a sum of trees. The constructor checks the trees.
+
+    >>> stump = Tree(left=[1, -1, -1], right=[2, -1, -1], column=[0, 0, 0],
+    ...              threshold=[0.5, 0, 0], value=[0, 10, 20])
+    >>> len(TreeEnsemble([stump], n_columns=1).nodes())
+    3
+    """
+
+    trees: Sequence[Tree]
+    n_columns: int = field(kw_only=True)
+    link: str | Link | None = field(default="identity", kw_only=True)
+    """From the sums, of shape (rows, outputs), to a regressor's `predict` or a classifier's
+    `predict_proba`: a function, or "identity", "exp", "sigmoid", "logistic" (two classes from one
+    margin) or "softmax". None if the model is no sum of trees, which leaves the tree methods."""
+    offset: ArrayLike = field(default=0.0, kw_only=True)
+    """The intercept: one number, or one for each output."""
+    average: bool = field(default=False, kw_only=True)
+    """Take the mean of each output's trees, as a forest does, in place of their sum."""
+    strict: bool = field(default=False, kw_only=True)
+    """A row goes left only if its value is below the threshold."""
+    dtype: DTypeLike = field(default=np.float64, kw_only=True)
+    """The precision in which the model sums and links."""
+    read: Callable[[Column], Array] = field(default=_as_numbers, kw_only=True)
+    """The numbers that the trees see in a column: after any cast or recoding, NaN if missing."""
+    argmax_labels: bool = field(default=True, kw_only=True)
+    """Whether a classifier's label is always its most probable class."""
+    _layout: Layout = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        if isinstance(self.link, str) and self.link not in LINKS:
+            raise PluginError(f"Unknown link {self.link!r}. Use a function or {listed(LINKS)}.")
+        layout = flatten(self.trees, self.n_columns)
+        offset = np.asarray(self.offset, float)
+        if offset.size not in (1, layout.n_outputs) or not np.isfinite(offset).all():
+            raise PluginError(
+                f"The offset is {offset.tolist()}, and the trees have {layout.n_outputs} outputs. "
+                "Give one finite number, or one for each output."
+            )
+        object.__setattr__(self, "_layout", layout)
+
+    def nodes(self) -> pd.DataFrame:
+        """One row for each node, tree by tree and breadth-first, with NaN where nothing is stored.
+
+        The columns are `tree` (from 0), `node` (from 1), `column` (-1 at a leaf), `threshold`,
+        `samples`, `cover`, `impurity`, `gain` and `importance`.
+        """
+        layout = self._layout
+        order = np.lexsort((layout.depth, layout.tree))
+        tree, column = layout.tree[order], layout.column[order]
+        threshold = np.where(layout.column < 0, np.nan, layout.threshold)
+        threshold[list(layout.categories)] = np.nan
+        table = {"tree": tree, "node": np.arange(len(tree)) - layout.roots[tree] + 1}
+        table |= {"column": column, "threshold": threshold[order]}
+        for name in ("samples", "cover", "impurity", "gain", "importance"):
+            stored = [getattr(each, name) for each in self.trees]
+            if name == "importance":
+                stored = [
+                    each.gain if each.importance is None else each.importance for each in self.trees
+                ]
+            table[name] = layout.gather(stored, name)[order]
+        for name in ("gain", "importance"):
+            table[name][column < 0] = 0.0
+        return pd.DataFrame(table)

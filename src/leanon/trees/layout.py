@@ -1,0 +1,154 @@
+"""All the trees of an ensemble in flat arrays, checked and in depth-first order."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from leanon.arrays import Array
+from leanon.errors import PluginError
+
+if TYPE_CHECKING:
+    from leanon.trees.ensemble import Tree
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Node i's left child is i + 1, and its subtree is the nodes from i up to `end[i]`."""
+
+    roots: Array
+    tree: Array
+    depth: Array
+    right: Array
+    end: Array
+    column: Array
+    threshold: Array
+    missing_left: Array
+    categories: dict[int, Array]
+    value: Array
+    """Of shape (nodes, width), and 0 at splits."""
+    outputs: Array
+    """Each tree's first output."""
+    source: Array
+    """Each node's place among the nodes as the adapter gave them."""
+    sizes: Array
+
+    @property
+    def n_outputs(self) -> int:
+        return int(self.outputs.max() + self.value.shape[1])
+
+    @cached_property
+    def splits(self) -> dict[int, Array]:
+        """For each column that is used, the nodes that test it, in order."""
+        nodes = np.flatnonzero(self.column >= 0)
+        nodes = nodes[np.argsort(self.column[nodes], kind="stable")]
+        columns, starts = np.unique(self.column[nodes], return_index=True)
+        return dict(zip(columns.tolist(), np.split(nodes, starts)[1:], strict=True))
+
+    def gather(self, arrays: Sequence[Any], name: str) -> Array:
+        """One array for each tree, or None, as a number for each node."""
+        return _joined(arrays, self.sizes, name, float, np.nan)[self.source]
+
+
+def flatten(trees: Sequence[Tree], n_columns: int) -> Layout:
+    sizes = np.array([np.size(tree.left) for tree in trees], np.intp)
+    if not len(sizes) or not sizes.all():
+        raise PluginError("An ensemble needs at least one tree, and a tree at least one node.")
+    starts, owner = np.cumsum(sizes) - sizes, np.repeat(np.arange(len(trees)), sizes)
+
+    def joined(name: str, dtype: type) -> Array:
+        return _joined([getattr(tree, name) for tree in trees], sizes, name, dtype, False)
+
+    def require(holds: Array, nodes: Array, fault: str) -> None:
+        if not holds.all():
+            node = nodes[np.argmin(holds)]
+            raise PluginError(f"Node {node - starts[owner[node]]} of tree {owner[node]} {fault}.")
+
+    left, right = joined("left", np.intp), joined("right", np.intp)
+    is_split, seen = left >= 0, np.zeros(len(left), bool)
+    levels, frontier = [], starts
+    while len(frontier):
+        seen[frontier] = True
+        parents = frontier[is_split[frontier]]
+        local = np.stack([left[parents], right[parents]])
+        inside = ((local >= 0) & (local < sizes[owner[parents]])).all(axis=0)
+        require(inside, parents, "has a child outside the tree. Number each tree's nodes from 0")
+        children = local + starts[owner[parents]]
+        frontier = np.sort(children, axis=None)
+        once = ~seen[frontier] & (np.diff(frontier, prepend=-1) > 0)
+        require(once, frontier, "is reached twice. Give each node one parent, and leaves left=-1")
+        levels.append((parents, *children))
+
+    span, place, depth = np.ones_like(left), np.zeros_like(left), np.zeros_like(left)
+    for parents, lefts, rights in reversed(levels):
+        span[parents] += span[lefts] + span[rights]
+    place[starts] = np.cumsum(span[starts]) - span[starts]
+    for level, (parents, lefts, rights) in enumerate(levels, 1):
+        place[lefts] = place[parents] + 1
+        place[rights] = place[lefts] + span[lefts]
+        depth[lefts] = depth[rights] = level
+    source = np.empty(seen.sum(), np.intp)
+    source[place[seen]] = np.flatnonzero(seen)
+
+    split, end = is_split[source], np.arange(len(source)) + span[source]
+    column, threshold = joined("column", np.intp)[source], joined("threshold", float)[source]
+    categories = {
+        int(place[start + node]): np.array(list(values), float)
+        for tree, start, size in zip(trees, starts, sizes, strict=True)
+        for node, values in tree.categories.items()
+        if 0 <= node < size and seen[start + node] and is_split[start + node]
+    }
+    threshold[list(categories)] = 0.0
+    value = _values(trees, sizes)[source]
+    value[split] = 0.0
+    known = (column >= 0) & (column < n_columns)
+    require(known | ~split, source, f"tests no column from 0 to {n_columns - 1}. Mend `column`")
+    require(~np.isnan(threshold) | ~split, source, "has the threshold NaN. Give a number")
+    require(np.isfinite(value).all(axis=1), source, "has a value that is not finite. Mend `value`")
+    outputs = np.array([tree.output for tree in trees], np.intp)
+    require(outputs >= 0, starts, "adds to a negative output. Number outputs from 0")
+    return Layout(
+        roots=place[starts],
+        tree=owner[source],
+        depth=depth[source],
+        right=np.where(split, np.roll(end, -1), -1),
+        end=end,
+        column=np.where(split, column, -1),
+        threshold=threshold,
+        missing_left=joined("missing_left", bool)[source],
+        categories=categories,
+        value=value,
+        outputs=outputs,
+        source=source,
+        sizes=sizes,
+    )
+
+
+def _joined(arrays: Sequence[Any], sizes: Array, name: str, dtype: type, default: Any) -> Array:
+    parts = [
+        np.full(size, default) if array is None else np.asarray(array)
+        for array, size in zip(arrays, sizes.tolist(), strict=True)
+    ]
+    for tree, (part, size) in enumerate(zip(parts, sizes.tolist(), strict=True)):
+        if part.shape != (size,):
+            raise PluginError(
+                f"Tree {tree} has {size} nodes, but its `{name}` has the shape {part.shape}. "
+                "Give one entry for each node."
+            )
+    return np.concatenate(parts, dtype=dtype, casting="unsafe")
+
+
+def _values(trees: Sequence[Tree], sizes: Array) -> Array:
+    parts = [np.asarray(tree.value) for tree in trees]
+    parts = [part[:, None] if part.ndim == 1 else part for part in parts]
+    for tree, (part, size) in enumerate(zip(parts, sizes.tolist(), strict=True)):
+        if part.ndim != 2 or part.shape != (size, parts[0].shape[1]):
+            raise PluginError(
+                f"Tree {tree} has {size} nodes, but its `value` has the shape {part.shape}. "
+                "Give each node one number, or in every tree the same count of numbers."
+            )
+    return np.concatenate(parts, dtype=float)

@@ -1,0 +1,45 @@
+"""Links: from the sum of the trees, one column per output, to the model's prediction.
+
+They keep the dtype of their input. A float32 model rounds probabilities near 1 coarsely, and log
+loss feels that.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from leanon.arrays import Array
+
+Link = Callable[[Array], Array]
+
+
+def identity(raw: Array) -> Array:
+    return raw
+
+
+def sigmoid(raw: Array) -> Array:
+    with np.errstate(over="ignore"):
+        return np.asarray(1 / (1 + np.exp(-raw)))
+
+
+def logistic(raw: Array) -> Array:
+    """Two probabilities for each margin: of the first class, and of the second."""
+    second = sigmoid(raw.T)
+    both = np.empty((2 * len(second), len(raw)), raw.dtype)
+    np.subtract(1, second, out=both[::2])
+    both[1::2] = second
+    return both.T
+
+
+def softmax(raw: Array) -> Array:
+    powers = np.exp(raw - raw.max(axis=1, keepdims=True))
+    return np.asarray(powers / powers.sum(axis=1, keepdims=True))
+
+
+LINKS: dict[str, Link] = {
+    "identity": identity,
+    "exp": np.exp,
+    "sigmoid": sigmoid,
+    "logistic": logistic,
+    "softmax": softmax,
+}
