@@ -72,7 +72,7 @@ class Cover(_SplitSum):
 
 @dataclass(frozen=True)
 class Impurity(leanon.Method):
-    """Each feature's share of the fall in impurity, or without `normalize` the node table's sums."""
+    """Each feature's share of the fall in impurity, or unnormalised, the node table's sums."""
 
     name = "impurity"
     needs = frozenset({"trees"})

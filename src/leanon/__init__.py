@@ -38,3 +38,21 @@ __all__ = [
     "nodes",
     "register",
 ]
+
+_PENDING = {
+    "Correlated": "leanon.data.correlated",
+    "Explanation": "leanon.explanation",
+    "Comparison": "leanon.comparison",
+    "compare": "leanon.api.compare",
+    "cross_importance": "leanon.api.cross",
+    "explain": "leanon.api.explain",
+    "plot_tree": "leanon.api.plot_tree",
+    "plugins": "leanon.registry",
+    "read_json": "leanon.api.read_json",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _PENDING:
+        raise AttributeError(name)
+    return getattr(__import__("importlib").import_module(_PENDING[name]), name)

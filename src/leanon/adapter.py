@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from leanon.errors import ModelError
 from leanon.trees.ensemble import TreeEnsemble
 
 RESPONSES = ("predict", "predict_proba", "decision_function")
@@ -74,12 +75,28 @@ class ModelAdapter:
         return None
 
     def unwrap(self) -> tuple[Any, Any] | None:
-        """For a wrapper, `(encoder, model)` such that its answer is `model`'s on `encoder`'s output.
+        """For a wrapper, `(encoder, model)` such that it answers as `model` on the encoded X.
 
         The encoder is a fitted transformer, a function or None. The inner model goes through the
         registry again.
         """
         return None
+
+    def refit(self, X: Any, y: Any) -> Any:
+        """A new model with the same settings, fitted on these rows. `self.model` stays as it is.
+
+        By default, a scikit-learn clone.
+        """
+        from sklearn.base import clone
+
+        if not (hasattr(self.model, "get_params") and hasattr(self.model, "fit")):
+            raise ModelError(
+                f"This {type(self.model).__name__} cannot be fitted again. Pass a scikit-learn "
+                "estimator, or give its adapter a refit(X, y) method."
+            )
+        model = clone(self.model)
+        model.fit(X, y)
+        return model
 
     def training_name(self, name: Hashable) -> Hashable:
         """How a column of X is spelt in `feature_names`, for libraries that rewrite names."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pluggy
@@ -27,3 +28,11 @@ def leanon_model_adapter(model: Any) -> ModelAdapter | None:
 @hookspec
 def leanon_importance_methods() -> Sequence[type[Method]] | None:
     """Return the `Method` classes that this plugin adds."""
+
+
+@hookspec(firstresult=True)
+def leanon_load_model(path: Path) -> Any:
+    """Return the model saved at `path`, or None if the file is not yours. The first model wins.
+
+    Never load a format that runs code, such as pickle: the command does that only when asked to.
+    """

@@ -4,15 +4,12 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
-import joblib
 import numpy as np
 from numpy.typing import ArrayLike
-from tqdm import tqdm
 
 from leanon.adapter import ModelAdapter
 from leanon.arrays import Array
@@ -23,6 +20,7 @@ from leanon.data.target import Target
 from leanon.engines.engine import Engine
 from leanon.engines.router import Router
 from leanon.errors import InputError, ModelError, PluginError, listed
+from leanon.parallel import spread
 from leanon.result import Result
 from leanon.scoring.caveats import driven_by_clipping, no_better_than_a_constant
 from leanon.scoring.scorer import Scorer
@@ -133,13 +131,8 @@ class Job:
     def map(self, function: Callable[[Feature], T]) -> list[T]:
         """`function` of each feature, with a progress bar, and on threads where that pays."""
         request, features = self._request, self.features
-        threads = joblib.effective_n_jobs(request.n_jobs or -1) if self._scores_by_trees() else 1
-        hidden = None if request.progress is None else not request.progress
-        delay = 0 if request.progress else 2
-        with ThreadPoolExecutor(threads) as pool:
-            answers = pool.map(function, features) if threads > 1 else map(function, features)
-            bar = tqdm(answers, request.method, len(features), False, disable=hidden, delay=delay)
-            return list(bar)
+        n_jobs = request.n_jobs if self._scores_by_trees() else 1
+        return spread(function, features, n_jobs, request.method, request.progress)
 
     @cached_property
     def baseline(self) -> float:

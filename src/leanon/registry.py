@@ -4,6 +4,7 @@ import inspect
 import warnings
 from functools import cache
 from importlib.metadata import entry_points
+from pathlib import Path
 from typing import Any
 
 import pluggy
@@ -52,6 +53,11 @@ class Registry:
                     "Return an instance of leanon.ModelAdapter, or None."
                 )
         return None
+
+    def load_model(self, path: Path) -> Any:
+        """The model from the first plugin that can read the file, if any can."""
+        answers = (tier.hook.leanon_load_model(path=path) for tier in self._tiers)
+        return next((model for model in answers if model is not None), None)
 
     def methods(self) -> dict[str, type[Method]]:
         """Every method, by name."""

@@ -143,7 +143,7 @@ def run_encoders(encoders: Sequence[Any], X: Any) -> Any:
 
 
 def aligned(table: Table, adapter: ModelAdapter, title: str = "X") -> Table:
-    """The table with its columns in the order of training, matched by name where both have names."""
+    """The table with its columns in the order of training, by name where both have names."""
     if adapter.feature_names is None:
         return table
     wanted = list(adapter.feature_names)
@@ -160,11 +160,13 @@ def aligned(table: Table, adapter: ModelAdapter, title: str = "X") -> Table:
     if missing := [name for name in wanted if name not in place]:
         raise InputError(
             f"{title} is missing the columns {listed(missing)}, which the model was fitted on. "
-            "Add them. After get_dummies, reindex(columns=..., fill_value=0) restores absent levels."
+            "Add them. After get_dummies, reindex(columns=..., fill_value=0) restores absent "
+            "levels."
         )
     if extra := [name for name in given if name not in known]:
         raise InputError(
-            f"{title} has the columns {listed(extra)}, which the model was not fitted on. Drop them."
+            f"{title} has the columns {listed(extra)}, which the model was not fitted on. "
+            "Drop them."
         )
     if len(place) != len(given):
         raise InputError(

@@ -52,7 +52,8 @@ def _validate(adapter: ModelAdapter) -> None:
     task = getattr(adapter, "task", None)
     if task not in ("regression", "classification") and adapter.unwrap() is None:
         raise PluginError(
-            f"{type(adapter).__name__}.task is {task!r}. Set it to 'regression' or 'classification'."
+            f"{type(adapter).__name__}.task is {task!r}. "
+            "Set it to 'regression' or 'classification'."
         )
 
 

@@ -22,7 +22,7 @@ def checked_method(method: Any, options: dict[str, Any], registry: Registry) -> 
     if isinstance(method, Method):
         return dataclasses.replace(method, **options)
     for field in dataclasses.fields(kind):
-        required = field.default is field.default_factory is dataclasses.MISSING  # type: ignore[comparison-overlap]
+        required = field.default is field.default_factory is dataclasses.MISSING
         if field.init and required and field.name not in options:
             raise InputError(f"The method {kind.name!r} needs the option {field.name}. Pass it.")
     return kind(**options)

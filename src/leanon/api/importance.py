@@ -6,7 +6,7 @@ from typing import Any
 
 from leanon.api.adaptation import adapt
 from leanon.api.arguments import checked_jobs, checked_method, checked_progress, checked_seed
-from leanon.data.features import find_features, given_groups
+from leanon.api.grouping import resolve_features
 from leanon.data.rows import Rows, checked_rows
 from leanon.errors import InputError, ModelError, PluginError, listed
 from leanon.job import Job, Request
@@ -93,14 +93,10 @@ def importance(
                 f"The method {chosen.name!r} reads the trees, and ignores {listed(unused)}."
             )
 
-    names = _input_names(subject) if rows is None else rows.table.names
-    groups = given_groups(feature_groups, names)
+    given_names = _input_names(subject) if rows is None else rows.table.names
     if rows is not None:
         rows = _in_training_order(rows, subject)
-        names = rows.table.names
-    found, doubts = find_features(
-        names, rows and rows.table, groups, detect=feature_groups is not None
-    )
+    found, doubts = resolve_features(feature_groups, given_names, rows.table if rows else None)
     if rows is not None:
         rows, left_out = rows.counted()
         notes += left_out

@@ -28,7 +28,8 @@ class Column:
         else:
             codes, levels = np.nan_to_num(self.values, nan=-1).astype(np.intp), self.levels
         place = {label: code for code, label in enumerate(labels)}
-        return np.array([place.get(level, np.nan) for level in levels] + [np.nan])[codes]
+        places: Array = np.array([place.get(level, np.nan) for level in levels] + [np.nan])
+        return np.asarray(places[codes])
 
 
 def distinct(values: object) -> Array:

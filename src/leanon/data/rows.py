@@ -30,7 +30,7 @@ class Rows:
         return Rows(self.table.take(rows), y, _unless_equal(weights), within)
 
     def counted(self) -> tuple[Rows, list[str]]:
-        """Without rows of weight 0 or with no other row in their block, and a note on the latter."""
+        """Without rows of weight 0 or alone in their block, and a note on the latter."""
         kept = np.ones(self.table.n_rows, bool) if self.weights is None else self.weights > 0
         notes = []
         if self.within is not None:

@@ -62,7 +62,8 @@ class Target:
             strangers = pd.unique(y[codes[:, output] < 0, output]).tolist()
             raise InputError(
                 f"y has labels that the model never saw: {listed(strangers)}. Its classes are "
-                f"{listed(self.classes[output].tolist())}. Code y as at training, or drop those rows."
+                f"{listed(self.classes[output].tolist())}. Code y as at training, or drop those "
+                "rows."
             )
         return codes
 

@@ -44,7 +44,7 @@ class Check:
             return f"the trees' {response} has another shape than the model's"
         ensemble, error = self._ensemble, np.abs(ours.astype(float) - theirs)
         eps = max(float(np.finfo(ensemble.dtype).eps), 1e-13)
-        tolerance = eps * (len(ensemble.trees) / 2 + 8) * self._trees.largest_sum
+        tolerance: Array | float = eps * (len(ensemble.trees) / 2 + 8) * self._trees.largest_sum
         if ensemble.link != "identity" and response != "decision_function":
             tolerance = (tolerance + 8 * eps) * np.maximum(1, np.abs(theirs))
         if theirs.dtype.kind == "i":  # labels

@@ -86,7 +86,7 @@ class PredictEngine:
         return joint(self._table.codes(position) for position in columns)
 
     def _row_by_row(self) -> bool:
-        """Whether a row gets the same answer in any company. Only then may we stack and skip rows."""
+        """Whether a row gets the same answer in any company. If so, rows can be stacked."""
         responses, n = self._respond.adapter.responses, self._table.n_rows
         response = next(
             r for r in ("decision_function", "predict_proba", "predict") if r in responses

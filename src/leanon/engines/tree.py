@@ -177,7 +177,7 @@ class TreeEngine:
         codes = joint(self._binned.bins[slot] for slot in reach.slots)
         examples = first_rows(codes)
         # In sorted order a split leaves few runs of codes.
-        order = np.lexsort(self._binned.bins[np.ix_(reach.slots, examples)])
+        order = np.lexsort(self._binned.bins[np.array(reach.slots)[:, None], examples])
         return np.argsort(order)[codes], examples[order].astype(np.int64)
 
     def _without(self, block: _Block, reach: _Reach) -> Array:

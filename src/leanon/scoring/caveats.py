@@ -32,7 +32,7 @@ def no_better_than_a_constant(scorer: Scorer, predictions: Array) -> list[str]:
 
 
 def driven_by_clipping(scorer: Scorer, untouched: Array, shuffled: Array) -> list[str]:
-    """A note if clipped probabilities make up much of the log loss, or of a shuffle's rise in it."""
+    """A note if clipped probabilities make up much of the log loss, or of a shuffle's rise."""
     rows, eps = np.arange(len(untouched)), np.finfo(untouched.dtype).eps
     before, after = (
         (own_class(each, scorer.truth, scorer.target) <= eps).any(axis=1)

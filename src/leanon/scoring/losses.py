@@ -24,7 +24,7 @@ def own_class(probabilities: Array, truth: Array, target: Target) -> Array:
     """The probability that each row's true class got."""
     n = len(truth)
     columns = truth + target.starts[:-1] if truth.shape[1] > 1 else truth
-    return np.ravel(probabilities, "F").take(columns * n + np.arange(n)[:, None])
+    return np.asarray(np.ravel(probabilities, "F").take(columns * n + np.arange(n)[:, None]))
 
 
 def _mean(losses: Array) -> Array:

@@ -63,7 +63,7 @@ def flatten(trees: Sequence[Tree], n_columns: int) -> Layout:
     def joined(name: str, dtype: type) -> Array:
         return _joined([getattr(tree, name) for tree in trees], sizes, name, dtype, False)
 
-    def require(holds: Array, nodes: Array, fault: str) -> None:
+    def require(holds: Any, nodes: Array, fault: str) -> None:
         if not holds.all():
             node = nodes[np.argmin(holds)]
             raise PluginError(f"Node {node - starts[owner[node]]} of tree {owner[node]} {fault}.")

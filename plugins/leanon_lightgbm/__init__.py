@@ -1,0 +1,1 @@
+"""LightGBM's scikit-learn wrappers and its raw `Booster`."""

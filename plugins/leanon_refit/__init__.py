@@ -1,0 +1,1 @@
+"""Importance by fitting the model again."""
