@@ -27,14 +27,18 @@ def listed(names: Iterable[object], most: int = 8) -> str:
     return ", ".join(shown[:most]) + more
 
 
+def suggestion(name: object, known: Iterable[object]) -> str:
+    """A sentence, after a space, that names the nearest known name, if any is near."""
+    by_text = {str(choice).lower(): choice for choice in known}
+    nearest = get_close_matches(str(name).lower(), by_text, n=1, cutoff=0.5)
+    return f" Did you mean {by_text[nearest[0]]!r}?" if nearest else ""
+
+
 def unknown(kind: str, name: object, known: Iterable[object]) -> InputError:
     """The error for a name that does not exist, with the nearest one that does."""
     choices = list(known)
-    by_text = {str(choice).lower(): choice for choice in choices}
-    nearest = get_close_matches(str(name).lower(), by_text, n=1, cutoff=0.5)
-    hint = f" Did you mean {by_text[nearest[0]]!r}?" if nearest else ""
     rest = f"Choose from {listed(choices, 12)}." if choices else "There are none, so leave it out."
-    return InputError(f"Unknown {kind} {name!r}.{hint} {rest}")
+    return InputError(f"Unknown {kind} {name!r}.{suggestion(name, choices)} {rest}")
 
 
 def cause(error: BaseException) -> str:

@@ -6,9 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from leanon.errors import InputError, unknown
-from leanon.method import Method, option_names, validate_method
-from leanon.registry import Registry
+from leanon.errors import InputError, listed, suggestion
+from leanon.method import RESERVED, Method, option_names, validate_method
+from leanon.registry import Registry, default_registry
+
+
+def checked_registry(registry: Any) -> Registry:
+    if registry is None:
+        return default_registry()
+    if not isinstance(registry, Registry):
+        raise InputError(f"registry must be a leanon.Registry, or None, not {registry!r}.")
+    return registry
 
 
 def checked_method(method: Any, options: dict[str, Any], registry: Registry) -> Method:
@@ -16,9 +24,12 @@ def checked_method(method: Any, options: dict[str, Any], registry: Registry) -> 
         raise InputError(f"method must be a name or an instance of leanon.Method, not {method!r}.")
     kind = registry.method(method) if isinstance(method, str) else type(method)
     validate_method(kind)
-    for name in options.keys() - option_names(kind):
-        keywords = ["scoring", "feature_groups", "features", "sample_weight", "random_state"]
-        raise unknown(f"option of {kind.name!r}:", name, [*option_names(kind), *keywords])
+    known = option_names(kind)
+    for name in sorted(options.keys() - known):
+        raise InputError(
+            f"Unknown option {name!r}.{suggestion(name, [*known, *sorted(RESERVED)])} "
+            f"The method {kind.name!r} takes {listed(known) or 'no options'}."
+        )
     if isinstance(method, Method):
         return dataclasses.replace(method, **options)
     for field in dataclasses.fields(kind):

@@ -5,13 +5,19 @@ from dataclasses import replace
 from typing import Any
 
 from leanon.api.adaptation import adapt
-from leanon.api.arguments import checked_jobs, checked_method, checked_progress, checked_seed
+from leanon.api.arguments import (
+    checked_jobs,
+    checked_method,
+    checked_progress,
+    checked_registry,
+    checked_seed,
+)
 from leanon.api.grouping import resolve_features
 from leanon.data.rows import Rows, checked_rows
 from leanon.errors import InputError, ModelError, PluginError, listed
 from leanon.job import Job, Request
 from leanon.method import Method, option_names
-from leanon.registry import Registry, default_registry
+from leanon.registry import Registry
 from leanon.result import Result
 from leanon.subject import Subject, aligned, input_adapter
 
@@ -77,7 +83,7 @@ def importance(
     >>> importance(lambda X: 2 * X[:, 0], X, 2 * X[:, 0]).to_frame()["importance"].to_dict()
     {0: 2.0, 1: 0.0}
     """
-    registry = registry or default_registry()
+    registry = checked_registry(registry)
     chosen = checked_method(method, options, registry)
     _require_data(chosen, X, y, train)
     rows, notes = None, []
