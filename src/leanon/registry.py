@@ -1,22 +1,43 @@
-"""Loading plugins, and looking up what they provide."""
+"""Finding plugins, and looking up what they provide."""
 
 import inspect
+import os
 import warnings
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
 from functools import cache
-from importlib.metadata import entry_points
+from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from typing import Any
 
-import pluggy
+import pandas as pd
 
-from leanon import hooks
 from leanon.adapter import ModelAdapter
 from leanon.errors import PluginError, cause, listed, unknown
-from leanon.method import Method, validate_method
+from leanon.method import Method
+from leanon.plugin import Plugin, checked_plugin
+
+_REGISTERED, _INSTALLED, _BUILT_IN = range(3)
+
+
+@dataclass(frozen=True)
+class _Entry:
+    """A plugin that is known, whether or not it loaded."""
+
+    tier: int
+    name: str
+    distribution: str = ""
+    version: str = ""
+    plugin: Plugin | None = None
+    error: str = ""
+
+    @property
+    def status(self) -> str:
+        return "loaded" if self.plugin else "failed" if self.error else "disabled"
 
 
 class Registry:
-    """The installed plugins, and any that you register.
+    """The installed plugins, and any that you register here. No other registry sees those.
 
     Registered plugins win over installed ones, and those over the built-in ones.
 
@@ -25,86 +46,108 @@ class Registry:
     """
 
     def __init__(self) -> None:
-        self._tiers = self._registered, installed, built_in = _manager(), _manager(), _manager()
-        for point in sorted(entry_points(group="leanon"), key=lambda point: point.name):
-            source = point.dist.name if point.dist else "an unknown distribution"
-            try:
-                _add(built_in if source == "leanon" else installed, point.load(), point.value)
-            except Exception as error:
-                message = f"Skipped the leanon plugin {point.name!r} of {source} ({cause(error)})."
-                warnings.warn(message, stacklevel=2)
+        names = os.environ.get("LEANON_DISABLE_PLUGINS", "").split(",")
+        self._entries = _installed({name.strip() for name in names})
 
-    def register(self, plugin: object) -> None:
-        """Add a module or an object with hooks. It replaces an earlier one of the same name."""
-        name = plugin.__name__ if inspect.ismodule(plugin) else type(plugin).__qualname__
-        _add(self._registered, plugin, name)
+    def register(self, plugin: object, *, name: str | None = None) -> None:
+        """Add a module or an object with hooks. It replaces an earlier one of the same name.
+
+        The name is by default that of the module, or of the object's class.
+        """
+        name = name or _name_of(plugin)
+        entry = _Entry(_REGISTERED, name, plugin=checked_plugin(plugin, name))
+        others = [each for each in self._entries if (each.tier, each.name) != (_REGISTERED, name)]
+        self._entries = [entry, *others]
 
     def adapter(self, model: Any) -> ModelAdapter | None:
         """The adapter of the first plugin that claims `model`, if any does."""
         if isinstance(model, ModelAdapter):
             return model
-        for tier in self._tiers:
-            adapter = tier.hook.leanon_model_adapter(model=model)
-            if isinstance(adapter, ModelAdapter):
-                return adapter
-            if adapter is not None:
+        for plugin, adapter in self._answers("leanon_model_adapter", model=model):
+            if not isinstance(adapter, ModelAdapter):
                 raise PluginError(
-                    f"A plugin's leanon_model_adapter returned {adapter!r}. "
+                    f"leanon_model_adapter of the plugin {plugin.name!r} returned {adapter!r}. "
                     "Return an instance of leanon.ModelAdapter, or None."
                 )
+            return adapter
         return None
 
-    def load_model(self, path: Path) -> Any:
+    def load_model(self, path: str | os.PathLike[str]) -> Any:
         """The model from the first plugin that can read the file, if any can."""
-        answers = (tier.hook.leanon_load_model(path=path) for tier in self._tiers)
-        return next((model for model in answers if model is not None), None)
+        answers = self._answers("leanon_load_model", path=Path(path))
+        return next((model for _, model in answers), None)
 
     def methods(self) -> dict[str, type[Method]]:
         """Every method, by name."""
-        found = {method.name: method for tier in self._tiers[::-1] for method in _methods(tier)}
-        return dict(sorted(found.items()))
+        return dict(sorted({method.name: method for _, method in self._methods()[::-1]}.items()))
 
     def method(self, name: str) -> type[Method]:
         """The method that answers to `name`."""
-        for tier in self._tiers:
-            found = list(dict.fromkeys(m for m in _methods(tier) if m.name == name))
-            if len(found) > 1:
-                rivals = listed(f"{method.__module__}.{method.__qualname__}" for method in found)
-                raise PluginError(
-                    f"Several plugins provide the method {name!r}: {rivals}. "
-                    "Pass an instance of the one you mean as method=."
-                )
-            if found:
-                return found[0]
-        raise unknown("method", name, self.methods())
+        offers = [(entry, method) for entry, method in self._methods() if method.name == name]
+        if not offers:
+            raise unknown("method", name, self.methods())
+        rivals = {method: entry.name for entry, method in offers if entry.tier == offers[0][0].tier}
+        if len(rivals) > 1:
+            raise PluginError(
+                f"The plugins {listed(rivals.values())} all provide the method {name!r}. Pass an "
+                "instance of the one you mean as method=, or turn the others off with "
+                "LEANON_DISABLE_PLUGINS."
+            )
+        return offers[0][1]
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Another process loads its own installed plugins, but none that is off in this one."""
+        registered = [each.plugin for each in self._entries if each.tier == _REGISTERED]
+        return {
+            "off": {each.name for each in self._entries if each.plugin is None},
+            "registered": [(plugin.name, plugin.source) for plugin in registered if plugin],
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._entries = _installed(state["off"])
+        for name, source in reversed(state["registered"]):
+            self.register(source, name=name)
+
+    def _methods(self) -> list[tuple[_Entry, type[Method]]]:
+        return [(e, method) for e in self._entries if e.plugin for method in e.plugin.methods]
+
+    def _answers(self, hook: str, **arguments: Any) -> Iterator[tuple[Plugin, Any]]:
+        loaded = [(each.tier, each.plugin) for each in self._entries if each.plugin]
+        for _, plugin in sorted(loaded, key=lambda each: (each[0], each[1].lateness(hook))):
+            if (answer := plugin.ask(hook, **arguments)) is not None:
+                yield plugin, answer
 
 
-def _manager() -> pluggy.PluginManager:
-    manager = pluggy.PluginManager("leanon")
-    manager.add_hookspecs(hooks)
-    return manager
+def _installed(off: Collection[str]) -> list[_Entry]:
+    entries = [_load(point, point.name in off) for point in entry_points(group="leanon")]
+    return sorted(entries, key=lambda each: (each.tier, each.name, each.distribution))
 
 
-def _methods(manager: pluggy.PluginManager) -> list[type[Method]]:
-    return [method for some in manager.hook.leanon_importance_methods() for method in some]
-
-
-def _add(manager: pluggy.PluginManager, plugin: object, name: str) -> None:
-    """Try the plugin on its own first, so that a faulty one leaves `manager` as it was."""
-    trial = _manager()
+def _load(point: EntryPoint, is_off: bool) -> _Entry:
+    distribution, version = (point.dist.name, point.dist.version) if point.dist else ("", "")
+    origin = (
+        _BUILT_IN if distribution == "leanon" else _INSTALLED,
+        point.name,
+        distribution,
+        version,
+    )
+    if is_off:
+        return _Entry(*origin)
     try:
-        trial.register(plugin, name)
-        trial.check_pending()
-    except pluggy.PluginValidationError as error:
-        known = listed(hook for hook in dir(hooks) if hook.startswith("leanon_"))
-        raise PluginError(
-            f"The plugin {name} is faulty: {error}. The hooks are {known}."
-        ) from error
-    for method in _methods(trial):
-        validate_method(method)
-    if manager.has_plugin(name):
-        manager.unregister(name=name)
-    manager.register(plugin, name)
+        return _Entry(*origin, plugin=checked_plugin(point.load(), point.name))
+    except (Exception, SystemExit) as error:
+        warnings.warn(
+            f"Skipped the leanon plugin {point.name!r} of {distribution} ({cause(error)}). Mend "
+            f"it, or turn it off with LEANON_DISABLE_PLUGINS={point.name}.",
+            stacklevel=2,
+        )
+        return _Entry(*origin, error=cause(error))
+
+
+def _name_of(plugin: object) -> str:
+    if inspect.ismodule(plugin):
+        return plugin.__name__
+    return f"{type(plugin).__module__}.{type(plugin).__qualname__}"
 
 
 @cache
@@ -112,6 +155,34 @@ def default_registry() -> Registry:
     return Registry()
 
 
-def register(plugin: object) -> None:
-    """Add a plugin for every later call that names no registry of its own."""
-    default_registry().register(plugin)
+def register(plugin: object, *, name: str | None = None) -> None:
+    """Add a plugin for every later call that names no registry of its own.
+
+    It replaces an earlier one of the same name, which is by default that of the module or of the
+    object's class. So a notebook's cell can run again.
+    """
+    default_registry().register(plugin, name=name)
+
+
+def plugins(*, registry: Registry | None = None) -> pd.DataFrame:
+    """One row for each plugin, in the order of precedence.
+
+    The columns hold text: `name`, `distribution` and `version` (empty for a registered plugin),
+    `provides`, `status` ("loaded", "disabled" or "failed") and `error` (empty unless it failed).
+
+    >>> plugins().set_index("name").loc["xgboost", ["distribution", "status"]].tolist()
+    ['leanon', 'loaded']
+    """
+    rows = [
+        (
+            each.name,
+            each.distribution,
+            each.version,
+            each.plugin.provides if each.plugin else "",
+            each.status,
+            each.error,
+        )
+        for each in (registry or default_registry())._entries
+    ]
+    columns = ["name", "distribution", "version", "provides", "status", "error"]
+    return pd.DataFrame(rows, columns=columns)
