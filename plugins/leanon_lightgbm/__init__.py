@@ -1,1 +1,17 @@
 """LightGBM's scikit-learn wrappers and its raw `Booster`."""
+
+import sys
+from typing import Any
+
+import leanon
+from leanon_lightgbm.adapters import BoosterAdapter, WrapperAdapter
+
+
+@leanon.hookimpl
+def leanon_model_adapter(model: Any) -> leanon.ModelAdapter | None:
+    lightgbm = sys.modules.get("lightgbm")
+    if lightgbm is None:
+        return None
+    if isinstance(model, lightgbm.LGBMModel):
+        return WrapperAdapter(model)
+    return BoosterAdapter(model) if isinstance(model, lightgbm.Booster) else None

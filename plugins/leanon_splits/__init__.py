@@ -87,12 +87,10 @@ class Impurity(leanon.Method):
         values, owners = splits["importance"].to_numpy(), splits["tree"].to_numpy()
         if self.normalize:
             totals = np.bincount(owners, values, len(trees))
-            scales = [
-                1.0 if tree.share is None or total <= 0 else tree.share / total
-                for tree, total in zip(trees, totals, strict=True)
-            ]
-            values = values * np.array(scales)[owners]
-            values = values / (values.sum() or 1.0)
+            pairs = zip(trees, totals, strict=True)
+            shares = np.array([total if t.share is None else t.share for t, total in pairs])
+            scales = np.divide(shares, totals, out=np.ones(len(trees)), where=totals > 0)
+            values = values * scales[owners] / (shares.sum() or 1.0)
         return job.result(_sums(job, splits, values))
 
 

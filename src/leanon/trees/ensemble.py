@@ -1,7 +1,8 @@
 """The neutral form in which adapters describe their trees."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -9,9 +10,9 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from leanon.arrays import Array
 from leanon.data.column import Column
-from leanon.errors import PluginError, listed
+from leanon.errors import ModelError, PluginError, listed
 from leanon.trees.layout import Layout, flatten
-from leanon.trees.links import LINKS, Link
+from leanon.trees.links import LINKS, Link, side_by_side
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -45,11 +46,16 @@ class Tree:
     importance: ArrayLike | None = None
     """A split's part in impurity importance. By default, its gain."""
     share: float | None = None
-    """If given, this tree's importances are scaled to this sum before shares are taken."""
+    """The tree's weight in impurity importance. By default, the sum of its importances."""
 
 
 def _as_numbers(column: Column) -> Array:
     return column.values.astype(np.float64)
+
+
+def _widened(value: ArrayLike, width: int) -> Array:
+    rows = np.reshape(value, (np.shape(value)[0], -1))
+    return rows if rows.shape[1] == width else np.pad(rows, ((0, 0), (0, width - rows.shape[1])))
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,6 +99,42 @@ class TreeEnsemble:
                 "Give one finite number, or one for each output."
             )
         object.__setattr__(self, "_layout", layout)
+
+    @classmethod
+    def join(cls, parts: Sequence["TreeEnsemble"]) -> "TreeEnsemble":
+        """One model with the outputs of several side by side. They must be of one kind."""
+        kinds = {(p.n_columns, p.strict, np.dtype(p.dtype), p._divisor) for p in parts}
+        if len(kinds) != 1:
+            raise ModelError("The models for the outputs are not all of one kind.")
+        starts = np.cumsum([0, *(part._layout.n_outputs for part in parts)]).tolist()
+        width = max(part._layout.value.shape[1] for part in parts)
+        trees = [
+            replace(tree, value=_widened(tree.value, width), output=start + tree.output)
+            for part, start in zip(parts, starts, strict=False)
+            for tree in part.trees
+        ]
+        offset = np.zeros(max(tree.output for tree in trees) + width)
+        for part, start, stop in zip(parts, starts, starts[1:], strict=False):
+            offset[start:stop] = np.ravel(part.offset)
+        links = [LINKS[p.link] if isinstance(p.link, str) else p.link for p in parts]
+        link: str | Link | None = partial(side_by_side, [f for f in links if f], starts)
+        if None in links:
+            link = None
+        elif len(offset) == starts[-1] and all(part.link == "identity" for part in parts):
+            link = "identity"
+        readers = {column: part.read for part in parts for column in part._layout.splits}
+        return replace(
+            parts[0],
+            trees=trees,
+            link=link,
+            offset=offset,
+            read=lambda column: readers.get(column.position, parts[0].read)(column),
+            argmax_labels=all(part.argmax_labels for part in parts),
+        )
+
+    @property
+    def _divisor(self) -> int:
+        return int(np.bincount(self._layout.outputs).max()) if self.average else 1
 
     def nodes(self) -> pd.DataFrame:
         """One row for each node, tree by tree and breadth-first, with NaN where nothing is stored.

@@ -4,7 +4,7 @@ They keep the dtype of their input. A float32 model rounds probabilities near 1 
 loss feels that.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -34,6 +34,12 @@ def logistic(raw: Array) -> Array:
 def softmax(raw: Array) -> Array:
     powers = np.exp(raw - raw.max(axis=1, keepdims=True))
     return np.asarray(powers / powers.sum(axis=1, keepdims=True))
+
+
+def side_by_side(links: Sequence[Link], starts: Sequence[int], raw: Array) -> Array:
+    """Each link on its own outputs, which run from its start to the next."""
+    spans = zip(links, starts, starts[1:], strict=False)
+    return np.column_stack([link(raw[:, start:stop]) for link, start, stop in spans])
 
 
 LINKS: dict[str, Link] = {

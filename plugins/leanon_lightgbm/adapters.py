@@ -1,0 +1,94 @@
+"""The two faces of a LightGBM model."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+
+import leanon
+from leanon_lightgbm.objectives import Objective
+from leanon_lightgbm.reader import header, read_trees
+
+
+class _LightGBMAdapter(leanon.ModelAdapter):
+    def __init__(self, model: Any, booster: Any) -> None:
+        super().__init__(model)
+        self._booster = booster
+        first_round = booster.model_to_string(num_iteration=1)
+        self._objective = Objective.of(header(first_round).get("objective", ""))
+        names = booster.feature_name()
+        if names != [f"Column_{j}" for j in range(len(names))]:
+            self.feature_names = names
+
+    @property
+    def default_scoring(self) -> str | None:
+        return super().default_scoring if self._objective.has_default_score else None
+
+    def training_name(self, name: Hashable) -> Hashable:
+        return str(name).replace(" ", "_")
+
+    def _trees(self, *, argmax_labels: bool) -> leanon.TreeEnsemble:
+        classifies = self.task == "classification"
+        return read_trees(self._booster, classifies=classifies, argmax_labels=argmax_labels)
+
+
+class WrapperAdapter(_LightGBMAdapter):
+    """`LGBMClassifier`, `LGBMRegressor` and `LGBMRanker`."""
+
+    def __init__(self, model: Any) -> None:
+        if not model.__sklearn_is_fitted__():
+            title = type(model).__name__
+            raise leanon.ModelError(f"This {title} is not fitted. Call its fit method first.")
+        super().__init__(model, model.booster_)
+        self.classes = getattr(model, "classes_", None)
+        self.task = "regression" if self.classes is None else "classification"
+        # With its own objective, a classifier returns margins as labels and as probabilities.
+        self._gives_margins = self.classes is not None and self._objective.name == "custom"
+
+    @property
+    def responses(self) -> tuple[str, ...]:
+        if self._gives_margins:
+            return ("predict", "decision_function")
+        others = ("predict_proba", "decision_function")
+        return ("predict", *(name for name in others if hasattr(self.model, name)))
+
+    def predict(self, X: Any) -> Any:
+        if not self._gives_margins:
+            return self.model.predict(X)
+        margins = self.decision_function(X)
+        return self.classes[(margins > 0).astype(int) if margins.ndim == 1 else margins.argmax(1)]
+
+    def predict_proba(self, X: Any) -> Any:
+        return self.model.predict_proba(X)
+
+    def decision_function(self, X: Any) -> Any:
+        if self._gives_margins:
+            return self.model.predict(X, raw_score=True)
+        return self.model.decision_function(X)
+
+    def trees(self) -> leanon.TreeEnsemble:
+        return self._trees(argmax_labels=type(self.model).predict.__module__.startswith("lightgbm"))
+
+
+class BoosterAdapter(_LightGBMAdapter):
+    """A raw `Booster`. Like its own `predict`, this stops at the best round."""
+
+    def __init__(self, model: Any) -> None:
+        super().__init__(model, model)
+        self.task = "classification" if self._objective.classifies else "regression"
+        if self._objective.classifies:
+            self.classes = np.arange(max(2, model.num_model_per_iteration()))
+
+    @property
+    def responses(self) -> tuple[str, ...]:
+        return ("predict",) if self.task == "regression" else ("predict", "predict_proba")
+
+    def predict(self, X: Any) -> Any:
+        return self.model.predict(X) if self.task == "regression" else super().predict(X)
+
+    def predict_proba(self, X: Any) -> Any:
+        output = self.model.predict(X)
+        return np.column_stack([1 - output, output]) if output.ndim == 1 else output
+
+    def trees(self) -> leanon.TreeEnsemble:
+        return self._trees(argmax_labels=True)

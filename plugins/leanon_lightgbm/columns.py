@@ -1,0 +1,52 @@
+"""The numbers that LightGBM's trees see in a column."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+import leanon
+
+_ZERO = float(np.float32(1e-35))
+
+
+@dataclass(frozen=True)
+class Columns:
+    coded: frozenset[int]
+    """The columns that are split by sets of categories."""
+    zeroed: frozenset[int]
+    """The columns in which 0 counts as missing."""
+    ranges: list[str]
+    """For each column "[least:most]", its codes, or "none"."""
+    labels: list[list[Any]] | None
+    """Those of each category column at training. None if the model was fitted on an array."""
+
+    def read(self, column: leanon.Column) -> Any:
+        values = column.values
+        if column.levels is not None and self.labels:
+            values = column.recode(self._labels_of(column.position, column.levels))
+        if self.labels is None and values.dtype != np.float64:  # as LightGBM casts an array
+            values = values.astype(np.float32)
+        values = values.astype(np.float64)
+        values[np.abs(values) <= _ZERO] = np.nan if column.position in self.zeroed else 0.0
+        return np.trunc(values) if column.position in self.coded else values
+
+    def _labels_of(self, position: int, levels: tuple[object, ...]) -> list[Any]:
+        """LightGBM does not record which column a list of labels belongs to.
+
+        Usually the lists are those of the columns that it splits by sets. With ordered or constant
+        categories they are not, and the labels themselves must tell. The self-check has the last
+        word.
+        """
+        assert self.labels is not None
+        coded = [j for j, text in enumerate(self.ranges) if text[0] != "[" and text != "none"]
+        if len(coded) == len(self.labels) and position in coded:
+            labels = self.labels[coded.index(position)]
+            if not set(labels).isdisjoint(levels):
+                return labels
+
+        def likeness(labels: list[Any]) -> tuple[float, bool]:
+            ours, theirs = set(levels), set(labels)
+            return len(ours & theirs) / max(1, len(ours | theirs)), list(levels) == labels
+
+        return max(self.labels, key=likeness)

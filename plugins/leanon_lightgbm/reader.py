@@ -1,0 +1,121 @@
+"""From a booster's text form, which is the quickest to get and exact, to the neutral one."""
+
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+import leanon
+from leanon_lightgbm.columns import Columns
+from leanon_lightgbm.objectives import Objective
+
+_TREE_FIELDS = frozenset(
+    """num_leaves num_cat split_feature split_gain threshold decision_type left_child right_child
+    leaf_value leaf_weight leaf_count internal_value internal_weight internal_count cat_boundaries
+    cat_threshold is_linear shrinkage""".split()  # noqa: SIM905
+)
+# A decision type has two flags, and above them what counts as missing.
+_CATEGORICAL, _DEFAULT_LEFT = 1, 2
+_NOTHING, _ZERO, _NAN = range(3)
+
+
+def header(text: str) -> dict[str, str]:
+    return _fields(text[: text.index("\n\n")])
+
+
+def read_trees(booster: Any, *, classifies: bool, argmax_labels: bool) -> leanon.TreeEnsemble:
+    """The trees of the rounds that `predict` uses."""
+    text = booster.model_to_string()
+    head = header(text)
+    blocks = text[: text.index("\nend of trees\n")].split("\nTree=")[1:]
+    if not blocks:
+        raise leanon.ModelError("This LightGBM model has no rounds, and so no trees.")
+    saved = [_fields(block.partition("\n")[2]) for block in blocks]
+    outputs = int(head["num_tree_per_iteration"])
+    return leanon.TreeEnsemble(
+        [_tree(each, k % outputs) for k, each in enumerate(saved)],
+        n_columns=int(head["max_feature_idx"]) + 1,
+        link=Objective.of(head.get("objective", "")).link(
+            classifies=classifies,
+            outputs=outputs,
+            divisor=len(saved) // outputs if "average_output" in head else 1,
+        ),
+        read=_columns(saved, head["feature_infos"].split(), booster.pandas_categorical).read,
+        argmax_labels=argmax_labels,
+    )
+
+
+def _fields(block: str) -> dict[str, str]:
+    return dict(line.partition("=")[::2] for line in block.split("\n") if line)
+
+
+def _numbers(text: str, dtype: Any = float) -> Any:
+    return np.array(text.split(), dtype)
+
+
+def _tree(saved: dict[str, str], output: int) -> leanon.Tree:
+    """LightGBM numbers splits and leaves apart. Here the leaves follow the splits."""
+    if saved.get("is_linear", "0") != "0":
+        raise leanon.ModelError("This LightGBM model has linear models in its leaves.")
+    if strange := sorted(saved.keys() - _TREE_FIELDS):
+        raise leanon.ModelError(
+            f"This LightGBM version stores the unknown tree field {strange[0]!r}."
+        )
+    n_leaves = int(saved["num_leaves"])
+
+    def nodes(of_splits: str | None, of_leaves: str | None = None, dtype: Any = float) -> Any:
+        values = np.zeros(2 * n_leaves - 1, dtype)
+        if of_splits:
+            values[: n_leaves - 1] = _numbers(saved[of_splits], dtype)
+        if of_leaves:  # a tree of one leaf may store nothing
+            values[n_leaves - 1 :] = _numbers(saved[of_leaves] or "nan")
+        return values
+
+    children = np.stack([nodes(side, dtype=np.intp) for side in ("left_child", "right_child")])
+    children = np.where(children < 0, n_leaves - 1 + ~children, children)
+    children[:, n_leaves - 1 :] = -1
+    kind, threshold = nodes("decision_type", dtype=np.intp), nodes("threshold")
+    if (kind >> 2).max() > _NAN:
+        raise leanon.ModelError(f"These LightGBM trees have the unknown split kind {kind.max()}.")
+    by_set = kind & _CATEGORICAL > 0
+    # Where nothing counts as missing, NaN is taken for 0. It is in no set of categories.
+    missing_left = np.where(kind >> 2 == _NOTHING, threshold >= 0, kind & _DEFAULT_LEFT > 0)
+    sets = _sets(saved) if by_set.any() else []
+    return leanon.Tree(
+        left=children[0],
+        right=children[1],
+        column=nodes("split_feature", dtype=np.intp),
+        threshold=threshold,
+        value=nodes(None, "leaf_value"),
+        missing_left=missing_left & ~by_set,
+        categories={n: sets[int(threshold[n])] for n in np.flatnonzero(by_set).tolist()},
+        output=output,
+        gain=nodes("split_gain"),
+        cover=nodes("internal_weight", "leaf_weight"),
+        samples=nodes("internal_count", "leaf_count"),
+    )
+
+
+def _sets(saved: dict[str, str]) -> list[Any]:
+    words = _numbers(saved["cat_threshold"], "<u4")
+    bits = np.unpackbits(words.view(np.uint8), bitorder="little")
+    bounds = 32 * _numbers(saved["cat_boundaries"], np.intp)
+    return [np.flatnonzero(bits[start:stop]) for start, stop in pairwise(bounds.tolist())]
+
+
+def _columns(saved: list[dict[str, str]], ranges: list[str], labels: Any) -> Columns:
+    column, kind = (
+        _numbers(" ".join(tree[name] for tree in saved), np.intp)
+        for name in ("split_feature", "decision_type")
+    )
+    by_set = kind & _CATEGORICAL > 0
+    by_zero = ~by_set & (kind >> 2 == _ZERO)
+    coded, zeroed, plain = (
+        frozenset(column[which].tolist()) for which in (by_set, by_zero, ~by_set & ~by_zero)
+    )
+    if len(coded | zeroed | plain) < len(coded) + len(zeroed) + len(plain):
+        raise leanon.ModelError(
+            "This LightGBM model's trees read one column in different ways, as happens when "
+            "training goes on with other settings."
+        )
+    return Columns(coded, zeroed, ranges, labels)

@@ -1,0 +1,155 @@
+"""Models that are made of other models."""
+
+from collections.abc import Hashable, Sequence
+from functools import cache, cached_property
+from typing import Any
+
+import numpy as np
+
+import leanon
+from leanon_sklearn import cart
+from leanon_sklearn.adapters import BRIER, has_own_labels
+
+_registry = cache(leanon.Registry)
+
+
+def _adapter(model: Any) -> leanon.ModelAdapter:
+    return _registry().adapter(model) or leanon.EstimatorAdapter(model)
+
+
+def _innermost(model: Any) -> leanon.ModelAdapter:
+    adapter = _adapter(model)
+    parts = adapter.unwrap()
+    return adapter if parts is None else _innermost(parts[1])
+
+
+class FrozenAdapter(leanon.EstimatorAdapter):
+    def unwrap(self) -> tuple[None, Any]:
+        return None, self.model.estimator
+
+    def refit(self, X: Any, y: Any) -> Any:
+        raise leanon.ModelError(
+            "A FrozenEstimator ignores fit, so it cannot be fitted again. Pass its estimator."
+        )
+
+
+class SearchAdapter(leanon.EstimatorAdapter):
+    def __init__(self, model: Any) -> None:
+        if not model.refit:
+            raise leanon.ModelError(
+                f"This {type(model).__name__} has refit=False, and so no best estimator. "
+                "Fit one with its best_params_, and pass that."
+            )
+        super().__init__(model)
+
+    def unwrap(self) -> tuple[None, Any]:
+        return None, self.model.best_estimator_
+
+
+class _CompositeAdapter(leanon.EstimatorAdapter):
+    """A model that must answer for itself, but takes its names and its score from its members."""
+
+    @property
+    def _members(self) -> Sequence[Any]:
+        return list(self.model.estimators_)
+
+    @property
+    def _deciders(self) -> Sequence[Any]:
+        """The members whose kind of prediction is also the whole model's."""
+        return self._members
+
+    @property
+    def default_scoring(self) -> str | None:
+        usual, members = super().default_scoring, list(map(_innermost, self._deciders))
+        if self.task == "regression":
+            return None if any(each.default_scoring is None for each in members) else usual
+        votes = [
+            each.default_scoring == BRIER or "predict_proba" not in each.responses
+            for each in members
+        ]
+        return BRIER if votes and all(votes) and "predict_proba" in self.responses else usual
+
+    def training_name(self, name: Hashable) -> Hashable:
+        """scikit-learn copies the names from a member, whose library may have rewritten them."""
+        if name in self._names:
+            return name
+        spellings = (each.training_name(name) for each in self._member_adapters)
+        return next((spelling for spelling in spellings if spelling in self._names), name)
+
+    @cached_property
+    def _names(self) -> frozenset[Hashable]:
+        return frozenset(() if self.feature_names is None else self.feature_names)
+
+    @cached_property
+    def _member_adapters(self) -> list[leanon.ModelAdapter]:
+        return list(map(_innermost, self._members))
+
+
+class AveragingAdapter(_CompositeAdapter):
+    """Voting and one-vs-rest."""
+
+
+class StackingAdapter(_CompositeAdapter):
+    @property
+    def _deciders(self) -> Sequence[Any]:
+        return [self.model.final_estimator_]
+
+
+class CalibratedAdapter(_CompositeAdapter):
+    @property
+    def _members(self) -> Sequence[Any]:
+        return [self.model.calibrated_classifiers_[0].estimator]
+
+    @property
+    def _deciders(self) -> Sequence[Any]:
+        return []
+
+
+class TransformedTargetAdapter(_CompositeAdapter):
+    @property
+    def _members(self) -> Sequence[Any]:
+        return [self.model.regressor_]
+
+
+class ThresholdAdapter(_CompositeAdapter):
+    @property
+    def _members(self) -> Sequence[Any]:
+        return [getattr(self.model, "estimator_", self.model.estimator)]
+
+
+class MultiOutputAdapter(_CompositeAdapter):
+    def trees(self) -> leanon.TreeEnsemble | None:
+        parts = []
+        for member in self._members:
+            adapter = _adapter(member)
+            while (inside := adapter.unwrap()) is not None and inside[0] is None:
+                adapter = _adapter(inside[1])
+            if (part := adapter.trees()) is None:
+                return None
+            parts.append(part)
+        return leanon.TreeEnsemble.join(parts)
+
+
+class BaggingAdapter(_CompositeAdapter):
+    @property
+    def _members(self) -> Sequence[Any]:
+        return [self.model.estimators_[0]]  # the others are its clones
+
+    def trees(self) -> leanon.TreeEnsemble | None:
+        model = self.model
+        if not cart.are_trees(model.estimators_):
+            return None
+        cart.refuse_own_encoders(model.estimators_)
+        trees = [
+            cart.tree(each, self._values(each), share=cart.forest_share(each), inputs=inputs)
+            for each, inputs in zip(model.estimators_, model.estimators_features_, strict=True)
+        ]
+        return cart.ensemble(model, trees, average=True, argmax_labels=not has_own_labels(model))
+
+    def _values(self, estimator: Any) -> Any:
+        own = cart.predictions(estimator)
+        if self.task == "regression" or own.shape[1] == self.model.n_classes_:
+            return own
+        values = np.zeros((len(own), self.model.n_classes_))  # its sample lacked some classes
+        values[:, estimator.classes_] = own
+        return values
