@@ -1,74 +1,45 @@
-"""A result as plain text."""
+"""A report as plain text."""
 
-from __future__ import annotations
-
-import math
 import textwrap
-from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
+import unicodedata
+from collections.abc import Sequence
 
-if TYPE_CHECKING:
-    from leanon.result import Result
+from leanon.report.names import printable, short_names
+from leanon.report.sheet import Series, Sheet
 
 _WIDTH = 100
-_MOST_ROWS, _MOST_MEMBERS = 50, 12
+_MOST_ROWS, _MOST_MEMBERS, _LONGEST_NAME = 50, 12, 60
 
 
-def result_text(result: Result) -> str:
-    frame = result.to_frame()
-    shown = frame.head(_MOST_ROWS)
-    columns = {"feature": [printable(name) for name in shown.index]}
-    style = number_style(shown["importance"])
-    columns["importance"] = [format(value, style) for value in shown["importance"]]
-    if "ci_low" in shown:
-        lows, highs = (
-            _padded([format(v, style) for v in shown[end]]) for end in ("ci_low", "ci_high")
-        )
-        columns["95% interval"] = [
-            f"{low} to {high}" for low, high in zip(lows, highs, strict=True)
-        ]
-    lines = [*heading(result), "", *table_lines(columns)]
-    if len(frame) > len(shown):
-        lines.append(f"... and {len(frame) - len(shown)} more in to_frame()")
+def sheet_text(whole: Sheet) -> str:
+    sheet = whole.head(_MOST_ROWS)
+    columns = [_set_left(["feature", *short_names(sheet.features, _LONGEST_NAME)])]
+    for series in sheet.series:
+        columns.append(_set_right([series.title, *series.written(series.values)]))
+        if series.has_intervals:
+            columns.append(_set_right(["95% interval", *_intervals(series)]))
+    if any(marks := [printable(sheet.marks.get(name, "")) for name in sheet.features]):
+        columns.append(["note", *marks])
+    lines = [sheet.title, *sheet.summary, "", *_joined(columns)]
+    if sheet.n_hidden:
+        lines.append(f"... and {sheet.n_hidden:,} more, in to_frame() and in saved tables")
     groups = []
-    for name in shown.index:
-        if (members := result.feature_groups[name]) != [name]:
-            more = f" and {len(members) - _MOST_MEMBERS} more" * (len(members) > _MOST_MEMBERS)
-            groups.append(f"{name}: {', '.join(map(str, members[:_MOST_MEMBERS]))}{more}")
+    for name, members in sheet.groups.items():
+        more = f" and {len(members) - _MOST_MEMBERS} more" * (len(members) > _MOST_MEMBERS)
+        groups.append(f"{name}: {', '.join(map(str, members[:_MOST_MEMBERS]))}{more}")
     return "\n".join(
-        [*lines, *section("Columns taken together", groups), *section("Notes", result.notes)]
+        [*lines, *_section("Columns taken together", groups), *_section("Notes", sheet.notes)]
     )
 
 
-def heading(result: Result) -> list[str]:
-    title = f"Importance by {printable(result.method)}"
-    if result.scoring is None:
-        return [title]
-    kind = "exact" if result.exact else "sampled"
+def _intervals(series: Series) -> list[str]:
+    lows, highs = (_set_right(series.written(end)) for end in (series.low, series.high))
     return [
-        f"{title} ({kind}) on {result.n_rows:,} rows",
-        f"Baseline {printable(result.scoring)}: {result.baseline:.4g}",
+        f"{low} to {high}" if low.strip() else "" for low, high in zip(lows, highs, strict=True)
     ]
 
 
-def number_style(values: Iterable[float]) -> str:
-    """One format for a column: four digits of its largest value, so that the points line up."""
-    sizes = [abs(value) for value in values if math.isfinite(value)]
-    largest = max(sizes, default=0)
-    if largest and not 1e-4 <= largest < 1e12:
-        return ".3e"
-    whole = all(size == int(size) for size in sizes)
-    return ",.0f" if whole else f",.{max(0, 3 - math.floor(math.log10(largest)))}f"
-
-
-def table_lines(columns: dict[str, list[str]]) -> list[str]:
-    """The first column is set left, and the others right."""
-    cells = [[title, *column] for title, column in columns.items()]
-    first = [cell.ljust(max(map(len, cells[0]))) for cell in cells[0]]
-    return ["  ".join(row) for row in zip(first, *map(_padded, cells[1:]), strict=True)]
-
-
-def section(title: str, items: Sequence[str]) -> list[str]:
+def _section(title: str, items: Sequence[str]) -> list[str]:
     wrapper = textwrap.TextWrapper(
         _WIDTH, "- ", "  ", break_long_words=False, break_on_hyphens=False
     )
@@ -78,10 +49,24 @@ def section(title: str, items: Sequence[str]) -> list[str]:
     return ["", f"{title}:", *lines] if items else []
 
 
-def printable(value: object) -> str:
-    """Text that cannot steer a terminal: control characters are spelt out."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(value))
+def _joined(columns: Sequence[Sequence[str]]) -> list[str]:
+    return ["  ".join(row).rstrip() for row in zip(*columns, strict=True)]
 
 
-def _padded(cells: list[str]) -> list[str]:
-    return [cell.rjust(max(map(len, cells))) for cell in cells]
+def _set_left(cells: Sequence[str]) -> list[str]:
+    return [cell + gap for cell, gap in zip(cells, _gaps(cells), strict=True)]
+
+
+def _set_right(cells: Sequence[str]) -> list[str]:
+    return [gap + cell for cell, gap in zip(cells, _gaps(cells), strict=True)]
+
+
+def _gaps(cells: Sequence[str]) -> list[str]:
+    widths = [sum(map(_cells_taken, cell)) for cell in cells]
+    return [" " * (max(widths) - width) for width in widths]
+
+
+def _cells_taken(character: str) -> int:
+    if unicodedata.category(character) in ("Mn", "Me"):
+        return 0
+    return 2 if unicodedata.east_asian_width(character) in ("W", "F") else 1

@@ -1,0 +1,39 @@
+"""Setting results side by side."""
+
+from leanon.comparison import Comparison
+from leanon.errors import InputError
+from leanon.report.sheet import series_of
+from leanon.result import Result
+
+
+def compare(*unnamed: None, **results: Result) -> Comparison:
+    """Results side by side, with one column for each keyword, ranked by the first.
+
+    A feature that a result lacks is NaN there. One name for different columns is refused.
+
+    >>> import numpy as np, leanon
+    >>> X = np.array([[0.0, 5.0], [1.0, 3.0], [0.0, 4.0], [1.0, 8.0]])
+    >>> once = leanon.importance(lambda X: X[:, 0], X, X[:, 0])
+    >>> twice = leanon.importance(lambda X: 2 * X[:, 0], X, 2 * X[:, 0])
+    >>> compare(once=once, twice=twice).to_frame().loc[0].to_dict()
+    {'once': 0.5, 'twice': 2.0}
+    """
+    if unnamed:
+        raise InputError("Each result needs a title. Pass keywords, as in compare(a=a, b=b).")
+    for title, result in results.items():
+        if not isinstance(result, Result):
+            raise InputError(
+                f"{title!r} is a {type(result).__name__}. Pass what leanon.importance returns, or "
+                "the `importance`, `train` or `impurity` of an explanation."
+            )
+    owners: dict[str, list[str]] = {}
+    for title, result in results.items():
+        for note in result.notes:
+            owners.setdefault(note, []).append(title)
+    notes = [
+        note if len(titles) == len(results) else f"{', '.join(titles)}: {note}"
+        for note, titles in owners.items()
+    ]
+    if len({series_of(result, [], title).unit for title, result in results.items()}) > 1:
+        notes.append("These results are in different units. Compare their orders, not their sizes.")
+    return Comparison(results=results, notes=tuple(notes))

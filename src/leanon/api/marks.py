@@ -1,0 +1,57 @@
+"""Which features help on training rows only, and the words that say so."""
+
+from collections.abc import Hashable
+
+import numpy as np
+
+from leanon.errors import listed
+from leanon.report.sheet import series_of
+from leanon.result import Result
+
+TRAIN_ONLY = "helps on training rows only"
+TOO_FEW_ROWS = "too few held-out rows to tell"
+
+# Good features also score 2 to 4 times higher on training rows, so a plain gap is no test.
+_LEAST_PART_OF_TRAIN = 0.25
+_NOTABLE_SHARE = 0.05
+
+
+def marks_of(held_out: Result, train: Result | None) -> dict[Hashable, str]:
+    """A mark, or "", for each feature."""
+    names = held_out.feature_groups
+    if train is None:
+        return dict.fromkeys(names, "")
+    new, seen = series_of(held_out, names, ""), series_of(train, names, "")
+    doubted = (seen.low > 0) & ~(new.low > 0)  # so no interval at all is a doubt too
+    small = new.high < _LEAST_PART_OF_TRAIN * seen.values
+    marks = np.select([doubted & small, doubted], [TRAIN_ONLY, TOO_FEW_ROWS], "")
+    return dict(zip(names, marks.tolist(), strict=True))
+
+
+def notes_on_marks(
+    marks: dict[Hashable, str], held_out: Result, train: Result | None, impurity: Result | None
+) -> list[str]:
+    names, notes = held_out._ranking, []
+    if memorised := [name for name in names if marks[name] == TRAIN_ONLY]:
+        notes.append(
+            f"The model leans on {listed(memorised)} for the rows that it was fitted on, and gains "
+            "little or nothing from that on held-out rows. Most likely it fitted noise there."
+            + " Impurity is measured on training rows, so it rewards that too." * bool(impurity)
+            + " Refit without a feature before you drop it."
+        )
+    if unclear := [name for name in names if marks[name] == TOO_FEW_ROWS]:
+        notes.append(
+            f"The model gains from {listed(unclear)} on training rows, but there are too few "
+            "held-out rows to tell whether it does on new ones. Hold out more rows, or use "
+            "cross_importance."
+        )
+    if train is None and impurity is not None and held_out.scoring is not None:
+        lows, shares = series_of(held_out, names, "").low, series_of(impurity, names, "").values
+        rewarded = (lows <= 0) & (shares >= _NOTABLE_SHARE)
+        if doubted := [name for name, is_so in zip(names, rewarded, strict=True) if is_so]:
+            notes.append(
+                f"Impurity rewards {listed(doubted)}, but these rows show no clear gain. Impurity "
+                "is measured on training rows, where splits on noise count too, and it favours "
+                "columns with many values."
+            )
+    return notes

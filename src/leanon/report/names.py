@@ -1,0 +1,29 @@
+"""Users' names as people read them."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from itertools import zip_longest
+
+
+def printable(value: object) -> str:
+    """Text that cannot steer a terminal: control characters are spelt out."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(value))
+
+
+def short_names(names: Iterable[object], most: int) -> list[str]:
+    """Names of at most `most` characters, which keep their ends and what tells them apart."""
+    texts = [printable(name) for name in names]
+    head, tail = (most - 2) // 2, (most - 3) // 2
+    short = [text if len(text) <= most else f"{text[:head]}...{text[-tail:]}" for text in texts]
+    alike = defaultdict(list)
+    for k, text in enumerate(short):
+        alike[text].append(k)
+    for rows in alike.values():
+        if len({texts[k] for k in rows}) > 1:
+            columns = zip_longest(*(texts[k] for k in rows))
+            start = next(j for j, each in enumerate(columns) if len(set(each)) > 1) - most // 6
+            for k in rows:
+                rest, room = texts[k][start:], most - most // 4 - 3
+                middle = rest if len(rest) <= room else f"{rest[: room - 3]}..."
+                short[k] = f"{texts[k][: most // 4]}...{middle}"
+    return short
