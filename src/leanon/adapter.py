@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from leanon.errors import ModelError
+from leanon.errors import ModelError, PluginError
 from leanon.trees.ensemble import TreeEnsemble
 
 RESPONSES = ("predict", "predict_proba", "decision_function")
@@ -43,9 +43,7 @@ class ModelAdapter:
     def responses(self) -> tuple[str, ...]:
         """Which of the three response methods work. By default, those that the class defines."""
         own = [r for r in RESPONSES if getattr(type(self), r) is not getattr(ModelAdapter, r)]
-        return tuple(
-            r for r in RESPONSES if r in own or (r == "predict" and "predict_proba" in own)
-        )
+        return tuple(r for r in RESPONSES if r in own or (r == "predict" and own))
 
     @property
     def default_scoring(self) -> str | None:
@@ -55,11 +53,24 @@ class ModelAdapter:
         return "neg_log_loss" if "predict_proba" in self.responses else "accuracy"
 
     def predict(self, X: Any) -> Any:
-        """Values, or the model's own labels. By default, the most probable class."""
-        return np.asarray(self.classes)[np.argmax(self.predict_proba(X), axis=1)]
+        """Values, or the model's own labels. By default, the class with the highest score."""
+        title, classes = type(self).__name__, self.classes
+        response = next((r for r in self.responses if r != "predict"), None)
+        if response is None or self.task != "classification":
+            raise PluginError(f"{title} gives no predictions. Define predict(self, X).")
+        if classes is None:
+            raise PluginError(
+                f"{title} cannot tell labels from its {response}. Set its `classes`, or define "
+                "predict(self, X)."
+            )
+        scores, cut = getattr(self, response)(X), 0.5 if response == "predict_proba" else 0.0
+        if not np.ndim(classes[0]):
+            return _best(classes, scores, cut)
+        parts = scores if isinstance(scores, list) else _by_output(np.asarray(scores), classes)
+        return np.column_stack([_best(*pair, cut) for pair in zip(classes, parts, strict=True)])
 
     def predict_proba(self, X: Any) -> Any:
-        """One column per class, in the order of `classes`."""
+        """One column per class, in the order of `classes`. Of two, the second alone will do."""
         raise NotImplementedError
 
     def decision_function(self, X: Any) -> Any:
@@ -85,7 +96,8 @@ class ModelAdapter:
     def refit(self, X: Any, y: Any) -> Any:
         """A new model with the same settings, fitted on these rows. `self.model` stays as it is.
 
-        By default, a scikit-learn clone.
+        Return the model, which goes through the registry again, or an adapter of it. By default,
+        a scikit-learn clone.
         """
         from sklearn.base import clone
 
@@ -101,3 +113,21 @@ class ModelAdapter:
     def training_name(self, name: Hashable) -> Hashable:
         """How a column of X is spelt in `feature_names`, for libraries that rewrite names."""
         return name
+
+
+def _best(classes: Any, scores: Any, cut: float) -> Any:
+    """A single column of scores speaks for the second class above `cut`."""
+    scores = np.asarray(scores).reshape(np.shape(scores)[0], -1)
+    single = scores.shape[1] == 1 and len(classes) == 2
+    if not single and scores.shape[1] != len(classes):
+        raise ModelError(
+            f"The model gave {scores.shape[1]} columns of scores for {len(classes)} classes. If y "
+            "lacks some classes, give the model a classes_ attribute, or its adapter `classes`."
+        )
+    return np.asarray(classes)[(scores[:, 0] > cut).astype(int) if single else scores.argmax(1)]
+
+
+def _by_output(scores: Any, classes: Any) -> list[Any]:
+    if scores.shape[1] == len(classes):
+        return list(scores.T)
+    return np.split(scores, np.cumsum([len(each) for each in classes])[:-1], axis=1)

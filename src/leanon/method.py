@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import inspect
 from collections.abc import Collection
 from typing import TYPE_CHECKING, ClassVar
 
@@ -37,7 +38,8 @@ class Method:
     """What users pass as `method=`."""
 
     needs: ClassVar[Collection[str]] = ()
-    """Any of "rows" (X), "labels" (X and y), "trees" and "train" (the training rows)."""
+    """Any of "rows" (X), "labels" (X and y), "trees" and "train" (the training rows, for a
+    refit). A call that cannot meet one is refused before `compute` runs."""
 
     def compute(self, job: Job) -> Result:
         """Return `job.result(...)`, with one value for each of `job.features`."""
@@ -57,9 +59,29 @@ def validate_method(method: object) -> None:
         raise PluginError(f'{title} has no name. Add a line such as name = "{title.lower()}".')
     if method.compute is Method.compute:
         raise PluginError(f"{title} computes nothing. Define compute(self, job).")
+    if {"name", "needs"}.intersection(option_names(method)):
+        raise PluginError(
+            f"{title} has an annotation on `name` or `needs`, which makes an option of it. "
+            "Remove the annotation."
+        )
+    if lost := _lost_options(method):
+        raise PluginError(
+            f"{title} is no dataclass, so {listed(lost)} cannot be set. "
+            "Put @dataclass(frozen=True) above the class."
+        )
     if taken := sorted(RESERVED.intersection(option_names(method))):
         raise PluginError(f"{title} has the reserved option {listed(taken)}. Rename it.")
-    if isinstance(method.needs, str) or not set(method.needs) <= set(NEEDS):
-        raise PluginError(
-            f"{title}.needs is {method.needs!r}. Make it a set of any of {listed(NEEDS)}."
-        )
+    needs = method.needs
+    if not isinstance(needs, Collection) or any(need not in NEEDS for need in needs):
+        raise PluginError(f"{title}.needs is {needs!r}. Make it a set of any of {listed(NEEDS)}.")
+
+
+def _lost_options(method: type[Method]) -> list[str]:
+    """Annotated attributes that are no fields, as when a subclass lacks the decorator."""
+    if "__dataclass_fields__" in vars(method):
+        return []
+    return [
+        name
+        for name, annotation in inspect.get_annotations(method).items()
+        if name not in ("name", "needs") and "ClassVar" not in str(annotation)
+    ]
