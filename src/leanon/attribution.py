@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Sequence
 
 from leanon.data.features import Feature, unused_name
-from leanon.data.lineage import Lineage
+from leanon.data.lineage import Lineage, named_in
 from leanon.errors import listed
 from leanon.subject import Subject
 
@@ -16,6 +16,7 @@ class Attribution:
     ) -> None:
         self.shared: list[Feature] = []
         self.columns: dict[Hashable, list[int]] = {feature.name: [] for feature in features}
+        self._by_name = False
         width = subject.trees.n_columns
         names, used = subject.output_names(width), list(subject.trees._layout.splits)
         if lineage:
@@ -23,6 +24,10 @@ class Attribution:
         else:
             candidates = subject.candidates(features, width)
             feeders = {column: candidates[column] for column in used}
+            for column, among in feeders.items():
+                if len(among) > 1 and (named := named_in(names[column], features, among)):
+                    feeders[column] = named
+                    self._by_name |= len(named) == 1
         for column in used:
             sources = [features[k] for k in sorted(feeders[column])]
             if len(sources) == 1:
@@ -37,10 +42,16 @@ class Attribution:
 
     @property
     def notes(self) -> list[str]:
-        if not self.shared:
-            return []
-        return [
-            f"The encoder's outputs {listed(feature.name for feature in self.shared)} are shared "
-            "by several columns, and stand under their own names. Permutation importance can "
-            "tell those columns apart."
-        ]
+        notes = []
+        if self._by_name:
+            notes.append(
+                "Some of the encoder's outputs were credited to columns by their names alone, "
+                "which mislead if a step mixes or reorders columns. Pass X to trace them."
+            )
+        if self.shared:
+            notes.append(
+                f"The encoder's outputs {listed(feature.name for feature in self.shared)} are not "
+                "known to come from a single column, so they stand under their own names and "
+                "count for none. Permutation importance can tell those columns apart."
+            )
+        return notes

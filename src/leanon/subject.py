@@ -7,7 +7,7 @@ from typing import Any
 
 from leanon.adapter import ModelAdapter
 from leanon.data.features import Feature
-from leanon.data.steps import Feed, Feeders, spread, trace
+from leanon.data.steps import Feed, Feeders, output_names, spread, trace
 from leanon.data.table import Table, as_table
 from leanon.errors import InputError, LeanonError, ModelError, PluginError, cause, listed
 from leanon.trees.ensemble import TreeEnsemble
@@ -68,7 +68,7 @@ class Subject:
         """What to call the inner model's columns."""
         names = self.inner.feature_names
         if names is None and self.encoders:
-            names = self._encoded_names()
+            names = self._encoded_names
         return list(names) if names is not None and len(names) == width else list(range(width))
 
     def candidates(self, features: Sequence[Feature], width: int) -> list[Feeders]:
@@ -80,18 +80,17 @@ class Subject:
         for encoder in self.encoders:
             feed = trace(encoder, feed)
         outputs = spread(feed, width)
-        made, wanted = self._encoded_names(), self.inner.feature_names
+        wanted = self.inner.feature_names
+        made = None if wanted is None else self._encoded_names
         if made is not None and wanted is not None and len(made) == width:
             place = {self.inner.training_name(name): j for j, name in enumerate(made)}
             if set(place) == set(wanted):  # `encode` puts them in the model's order
                 return [outputs[place[name]] for name in wanted]
         return outputs
 
-    def _encoded_names(self) -> Any:
-        try:
-            return self.encoders[-1].get_feature_names_out()
-        except (AttributeError, IndexError, TypeError, ValueError):  # names are optional
-            return None
+    @cached_property
+    def _encoded_names(self) -> list[Hashable] | None:
+        return output_names(self.encoders)
 
 
 class _Whole(ModelAdapter):

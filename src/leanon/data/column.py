@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -32,15 +33,16 @@ class Column:
         return np.asarray(places[codes])
 
 
-def distinct(values: object) -> Array:
+def distinct(values: Any) -> Array:
     """Number the rows 0, 1, ... so that rows with one number cannot be told apart."""
-    series = pd.Series(values, copy=False)
+    if not hasattr(values, "dtype"):
+        values = np.fromiter(values, object)
     try:
-        codes: Array = pd.factorize(series, use_na_sentinel=False)[0]
-    except (TypeError, NotImplementedError):  # lists, dicts and the like have no hash
-        return np.arange(len(series))
-    if series.dtype == object:  # None and NaN, or 1 and True, hash alike but may encode apart
-        return joint([codes, pd.factorize(series.map(type))[0]])
+        codes: Array = pd.factorize(values, use_na_sentinel=False)[0]
+    except (LookupError, NotImplementedError, TypeError, ValueError):  # lists and dicts, say
+        return np.arange(len(values))
+    if values.dtype == object:  # None and NaN, or 1 and True, hash alike but may encode apart
+        return joint([codes, pd.factorize(np.fromiter(map(type, values), object, len(values)))[0]])
     return codes
 
 
@@ -49,7 +51,7 @@ def joint(parts: Iterable[Array]) -> Array:
     remaining = iter(parts)
     codes: Array = pd.factorize(next(remaining))[0]
     for part in remaining:
-        codes = pd.factorize(codes * (int(part.max()) + 1) + part)[0]
+        codes = pd.factorize(codes * (int(part.max(initial=0)) + 1) + part)[0]
     return codes
 
 

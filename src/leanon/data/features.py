@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
 
+import numpy as np
+
 from leanon.data.onehot import Block, find_blocks
 from leanon.data.table import Table
 from leanon.errors import InputError, listed, unknown
@@ -69,9 +71,11 @@ def find_features(
         members |= _named(blocks.found, taken)
         if offers := _named(blocks.doubtful, taken):
             paste = {name: [names[j] for j in run] for name, run in offers.items()}
+            doubt = "names alone cannot tell" if table is None else "the evidence is too weak"
+            remedy = "add these to your groups: " if groups else "pass "
             notes.append(
-                "Some columns may be one-hot blocks, but the evidence is too weak, so each stands "
-                f"alone. If they are, pass feature_groups={paste!r}."
+                f"Some columns may be one-hot blocks, but {doubt}, so each stands alone. "
+                f"If they are, {remedy}feature_groups={paste!r}."
             )
     members |= {name: [place[name]] for name in names if place[name] not in grouped}
     features = [
@@ -86,12 +90,12 @@ def choose_features(features: Sequence[Feature], wanted: Any) -> list[Feature]:
     if wanted is None:
         return list(features)
     by_name = {feature.name: feature for feature in features}
-    chosen = list(dict.fromkeys(_many(wanted, by_name)))
+    chosen = _many(wanted, by_name)
     for name in chosen:
-        if name in by_name:
+        if _is_among(name, by_name):
             continue
         for feature in features:
-            if name in feature.columns:
+            if _is_among(name, set(feature.columns)):
                 raise InputError(
                     f"The column {name!r} is part of the feature {feature.name!r}. Ask for that, "
                     "or pass feature_groups=None to take every column alone."
@@ -99,7 +103,7 @@ def choose_features(features: Sequence[Feature], wanted: Any) -> list[Feature]:
         raise unknown("feature", name, by_name)
     if not chosen:
         raise InputError("features is empty. Name at least one, or pass None for all.")
-    return [by_name[name] for name in chosen]
+    return [by_name[name] for name in dict.fromkeys(chosen)]
 
 
 def unused_name(name: Hashable, kind: str, taken: Collection[Hashable]) -> Hashable:
@@ -122,12 +126,21 @@ def _named(blocks: list[Block], taken: set[Hashable]) -> dict[Hashable, list[int
 
 def _many(given: Any, known: Collection[Hashable]) -> list[Any]:
     """A list of names, also where the user gave just one."""
-    single = isinstance(given, str) or (isinstance(given, tuple) and given in known)
+    single = isinstance(given, str) or (isinstance(given, tuple) and _is_among(given, known))
     return [given] if single or not isinstance(given, Iterable) else list(given)
 
 
+def _is_among(name: Any, known: Collection[Hashable]) -> bool:
+    if isinstance(name, bool | np.bool_):  # True equals 1, so a mask would pass for positions
+        return any(isinstance(each, bool | np.bool_) and each == name for each in known)
+    try:
+        return name in known
+    except TypeError:  # it has no hash
+        return False
+
+
 def _column(member: Any, names: Sequence[Hashable], known: Mapping[Hashable, Hashable]) -> Hashable:
-    if isinstance(member, Hashable) and member in known:
+    if _is_among(member, known):
         return known[member]
     if isinstance(member, Integral) and not isinstance(member, bool):
         if any(isinstance(name, Integral) for name in names):

@@ -3,7 +3,8 @@
 The encoder's structure gives the candidates. Rows confirm them, and narrow them down.
 """
 
-from collections.abc import Callable, Hashable, Sequence
+import re
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -11,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from leanon.arrays import Array
+from leanon.data.column import Column
 from leanon.data.features import Feature
 from leanon.data.steps import Feeders
 from leanon.data.table import Table, as_table
@@ -18,6 +20,20 @@ from leanon.errors import LeanonError
 
 _FEWEST_PROBED_ROWS = 500
 _CHECKED_ROWS = 200
+_ROUNDS = 3  # one round may match a rare level by chance
+_MOST_SINGLE_SHUFFLES = 200
+
+
+class _Scramble:
+    """Rows in a random ring. Each moving feature comes from its own distance along the ring."""
+
+    def __init__(self, seed: int, n_rows: int, size: int, moving: Collection[int]) -> None:
+        rng = np.random.default_rng(seed)
+        self.ring = np.tile(rng.permutation(size) % n_rows, 2)
+        self.rows = self.ring[:size]
+        distances = np.resize(1 + rng.permutation(size - 1), len(moving))
+        self.distances = dict(zip(moving, distances.tolist(), strict=True))
+        self.donors = {k: self.ring[d : d + size] for k, d in self.distances.items()}
 
 
 class Lineage:
@@ -37,19 +53,7 @@ class Lineage:
     @cached_property
     def separable(self) -> dict[Hashable, list[int]]:
         """The encoded columns of each feature that may be shuffled after encoding."""
-        mixed = frozenset().union(*{each for each in self._candidates if len(each) > 1})
-        owned: dict[int, list[int]] = {k: [] for k in range(len(self._features)) if k not in mixed}
-        for output, feeders in enumerate(self._candidates):
-            if len(feeders) == 1 and min(feeders) in owned:
-                owned[min(feeders)].append(output)
-        if not owned:
-            return {}
-        rows, donors = self._scramble(0, list(owned))
-        moved = {output: donors[k] for k, outputs in owned.items() for output in outputs}
-        expected = as_table(self.encoded.mix(rows, moved))
-        if not (_same(self._probe(rows, donors), expected) and self._row_by_row()):
-            return {}
-        return {self._features[k].name: outputs for k, outputs in owned.items()}
+        return {self._features[k].name: outputs for k, outputs in self._owned.items()}
 
     def blocks(self) -> list[Sequence[int]]:
         """The encoded columns, grouped so that those with the same candidates stay together."""
@@ -60,27 +64,60 @@ class Lineage:
 
     def feeders(self, outputs: Sequence[int], names: Sequence[Hashable]) -> dict[int, Feeders]:
         """The features that really feed these outputs, as far as the rows can tell."""
+        confirmed = {output for each in self._owned.values() for output in each}
         found = {output: self._candidates[output] for output in outputs}
-        unsure = [output for output in outputs if len(found[output]) > 1]
-        constant = {output for output in unsure if not self.encoded.codes(output).any()}
-        owners = {output: found[output] for output in unsure}
-        for seed in range(3 if unsure else 0):  # one round may match a rare level by chance
-            rows, donors = self._scramble(seed, range(len(self._features)))
-            probed = self._probe(rows, donors)
-            for output in unsure:
-                owners[output] = self._reproducing(probed, output, owners[output], donors)
-        for output in constant:
-            owners[output] = self._named(names[output], owners[output])
-        found |= {output: owner for output, owner in owners.items() if len(owner) == 1}
-        return found | self._movers({o: found[o] for o in unsure if len(found[o]) > 1})
+        unsure = [output for output in outputs if output not in confirmed]
+        if not unsure:
+            return found
+        everything = frozenset(range(len(self._features)))
+        owners = dict.fromkeys(unsure, everything)
+        for seed in range(_ROUNDS):
+            scramble = self._shuffle(seed, everything)
+            probed = self._probe(scramble.rows, scramble.donors)
+            owners = {o: self._reproducing(probed, o, owners[o], scramble) for o in unsure}
+        mixed = {}
+        for output, owner in owners.items():
+            if len(owner) > 1:  # as when the output is constant on these rows
+                owner = owner & found[output] or owner
+                found[output] = named_in(names[output], self._features, owner) or owner
+            elif owner:
+                found[output] = owner
+            else:
+                mixed[output] = found[output]
+        return found | self._movers(mixed)
 
-    def _scramble(self, seed: int, moving: Sequence[int]) -> tuple[Array, dict[int, Array]]:
-        """Rows, and for each moving feature other rows. Every row turns up in each."""
-        size = max(self._table.n_rows, _FEWEST_PROBED_ROWS, 2 * len(moving))
-        rng = np.random.default_rng(seed)
-        ring = np.tile(rng.permutation(size) % self._table.n_rows, 2)
-        shifts = 1 + rng.choice(size - 1, len(moving), replace=False)
-        return ring[:size], {k: ring[s : s + size] for k, s in zip(moving, shifts, strict=True)}
+    @cached_property
+    def _owned(self) -> dict[int, list[int]]:
+        mixed = frozenset().union(*{each for each in self._candidates if len(each) > 1})
+        owned: dict[int, list[int]] = {k: [] for k in range(len(self._features)) if k not in mixed}
+        for output, feeders in enumerate(self._candidates):
+            if len(feeders) == 1 and min(feeders) in owned:
+                owned[min(feeders)].append(output)
+        if not owned:
+            return {}
+        n = self._table.n_rows
+        scramble = _Scramble(0, n, max(n, _FEWEST_PROBED_ROWS, 2 * len(owned)), owned)
+        some = np.random.default_rng(0).integers(n, size=min(n, _CHECKED_ROWS))
+        odd = self._surprises(scramble.rows, scramble.donors, owned)
+        for rows in (np.append(some, some[0]), some[:1]):
+            odd |= self._surprises(rows, {}, owned)
+        if not odd:
+            return owned
+        # These outputs feel the other rows, or else we misread the structure. In the first case
+        # alone, moving the remaining features among the very same rows brings no surprise.
+        for k in frozenset().union(*{self._candidates[output] for output in odd}):
+            owned.pop(k, None)
+        for seed in range(_ROUNDS if owned else 0):
+            scramble = self._shuffle(seed, owned)
+            back = np.argsort(scramble.rows)
+            donors = {k: each[back] for k, each in scramble.donors.items()}
+            if self._surprises(np.arange(n), donors, owned):
+                return {}
+        return owned
+
+    def _shuffle(self, seed: int, moving: Collection[int]) -> _Scramble:
+        """Every row once, so that an encoder which looks at its batch sees the same values."""
+        return _Scramble(seed, self._table.n_rows, self._table.n_rows, moving)
 
     def _probe(self, rows: Array, donors: dict[int, Array]) -> Table | None:
         sources = {j: each for k, each in donors.items() for j in self._features[k].positions}
@@ -88,63 +125,95 @@ class Lineage:
             probed = as_table(self._encode(self._table.mix(rows, sources)))
         except LeanonError:
             return None
-        return probed if probed.names == self.encoded.names and probed.n_rows == len(rows) else None
+        alike = type(probed) is type(self.encoded) and probed.names == self.encoded.names
+        return probed if alike and probed.n_rows == len(rows) else None
 
-    def _row_by_row(self) -> bool:
-        n = self._table.n_rows
-        rows = np.random.default_rng(0).integers(n, size=min(n + 1, _CHECKED_ROWS))
-        return all(
-            _same(self._probe(some, {}), self.encoded.take(some)) for some in (rows, rows[:1])
-        )
+    def _surprises(
+        self, rows: Array, donors: dict[int, Array], owned: dict[int, list[int]]
+    ) -> set[int]:
+        """The outputs for which moving features before and after encoding differ."""
+        probed = self._probe(rows, donors)
+        if probed is None:
+            return set(range(self.encoded.n_columns))
+        moved = {output: each for k, each in donors.items() for output in owned[k]}
+        expected = as_table(self.encoded.mix(rows, moved))
+        return {
+            j for j in probed.suspects(expected) if not _same(expected.column(j), probed.column(j))
+        }
 
     def _reproducing(
-        self, probed: Table | None, output: int, candidates: Feeders, donors: dict[int, Array]
+        self, probed: Table | None, output: int, among: Feeders, scramble: _Scramble
     ) -> Feeders:
-        if probed is None:
+        """The features whose donors give this output what the probe gave it."""
+        if probed is None or not among:
             return frozenset()
         own, seen = self.encoded.column(output).values, probed.column(output).values
-        return frozenset(k for k in candidates if _alike(own[donors[k]], seen))
-
-    def _named(self, name: Hashable, candidates: Feeders) -> Feeders:
-        """The candidates whose column's name starts this output's name."""
-        bare = f"{name}_".split("__", 1)
-        return frozenset(
-            k
-            for k in candidates
-            for column in self._features[k].columns
-            if any(part.startswith(f"{column}_") for part in (f"{name}_", bare[-1]))
-        )
+        ks = np.fromiter(among, np.intp)
+        if own.dtype.kind in "biuf" and seen.dtype.kind in "biuf":  # two rows rule out most
+            distances, tolerance = np.array([scramble.distances[k] for k in among]), _rounding(own)
+            for row in (seen.argmin(), seen.argmax()):
+                close = np.isclose(
+                    own[scramble.ring[distances + row]], seen[row], 0, tolerance, True
+                )
+                ks, distances = ks[close], distances[close]
+        return frozenset(k for k in ks.tolist() if _alike(own[scramble.donors[k]], seen))
 
     def _movers(self, mixed: dict[int, Feeders]) -> dict[int, Feeders]:
-        """Shuffle one feature at a time. An output that none moves keeps all its candidates."""
-        movers: dict[int, set[int]] = {output: set() for output in mixed}
-        for k in frozenset().union(*set(mixed.values())):
-            rows, donors = self._scramble(0, [k])
-            probed = self._probe(rows, donors)
+        """Shuffle one feature at a time. If that shows no mixing, the candidates stand."""
+        candidates = frozenset().union(*set(mixed.values()))
+        if len(candidates) > _MOST_SINGLE_SHUFFLES:
+            return mixed
+        rows, movers = np.arange(self._table.n_rows), {output: set[int]() for output in mixed}
+        own = {output: self.encoded.column(output) for output in mixed}
+        donors = np.random.default_rng(0).permutation(rows)
+        for k in candidates:
+            probed = self._probe(rows, {k: donors})
             for output in mixed:
-                if k in mixed[output] and not self._reproducing(
-                    probed, output, frozenset([k]), {k: rows}
-                ):
+                if probed is None or not _same(own[output], probed.column(output)):
                     movers[output].add(k)
         return {
-            output: frozenset(ks) if len(ks) > 1 else mixed[output] for output, ks in movers.items()
+            output: frozenset(ks) if len(ks) > 1 else mixed[output] | ks
+            for output, ks in movers.items()
         }
+
+
+def named_in(output: Hashable, features: Sequence[Feature], among: Iterable[int]) -> Feeders:
+    """The features with a column whose name is a word of the output's name."""
+    if not isinstance(output, str):
+        return frozenset()
+    # A column transformer puts the step's name in front.
+    for text in (output.rpartition("__")[2], output):
+        spans = [
+            (match.span(), k)
+            for k in among
+            for column in features[k].columns
+            if (word := f"x{column}" if isinstance(column, int) else str(column)) in text
+            for match in re.finditer(rf"(?<![^\W_]){re.escape(word)}(?![^\W_])", text)
+        ]
+        # "price" within "price_per_room" is no mention of the column price.
+        longest = [
+            k
+            for (a, b), k in spans
+            if not any(c <= a and b <= d and d - c > b - a for (c, d), _ in spans)
+        ]
+        if longest:
+            return frozenset(longest)
+    return frozenset()
+
+
+def _rounding(values: Array) -> float:
+    """A matrix product rounds by the size of its batch."""
+    if values.dtype.kind != "f":
+        return 0
+    scale = np.abs(values[np.isfinite(values)]).max(initial=0)
+    return float(16 * np.finfo(values.dtype).eps * scale)
 
 
 def _alike(a: Array, b: Array) -> bool:
     if a.dtype.kind == b.dtype.kind == "f":
-        if np.array_equal(a, b, equal_nan=True):
-            return True
-        # A matrix product rounds by the size of its batch.
-        scale = np.abs(a[np.isfinite(a)]).max(initial=0)
-        return bool(np.allclose(a, b, 0, 16 * np.finfo(a.dtype).eps * scale, equal_nan=True))
+        return np.array_equal(a, b) or np.allclose(a, b, 0, _rounding(a), equal_nan=True)
     return bool(pd.Series(a, dtype=a.dtype).equals(pd.Series(b, dtype=b.dtype)))
 
 
-def _same(a: Table | None, b: Table) -> bool:
-    if a is None or a.is_sparse != b.is_sparse:
-        return False
-    if a.is_sparse and (a.native != b.native).nnz == 0 and a.native.nnz == b.native.nnz:
-        return True
-    columns = ((a.column(j), b.column(j)) for j in range(b.n_columns))
-    return all(x.levels == y.levels and _alike(x.values, y.values) for x, y in columns)
+def _same(a: Column, b: Column) -> bool:
+    return a.levels == b.levels and _alike(a.values, b.values)

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,7 +16,8 @@ _SEPARATOR = re.compile(r"[_.=\[]")
 # Columns that are never hot together form a block if independent ones would have been this often.
 _EXPECTED_COLLISIONS = 5
 # Reading a sparse column costs a dense one, and a matrix this wide holds words, not dummies.
-_WIDEST_SPARSE = 2000
+_WIDEST_SPARSE, _MOST_SPARSE_CELLS = 2000, 200_000_000
+_GLANCED_ROWS = 64
 
 Block = tuple[str, list[int]]
 
@@ -27,14 +29,25 @@ class Blocks:
     """They may be blocks, but the names or the rows do not show it."""
 
 
+class _Hot(NamedTuple):
+    """The rows in which a column has the higher of its two values."""
+
+    bits: Array
+    total: int
+
+
 def find_blocks(names: Sequence[Hashable], table: Table | None, skip: Collection[int]) -> Blocks:
     """The blocks among the columns not in `skip`. Without rows, every block is doubtful."""
     free = [position for position in range(len(names)) if position not in skip]
     if table is None:
         return Blocks(doubtful=_by_name_alone(names, free))
-    if table.is_sparse and table.n_columns > _WIDEST_SPARSE:
+    widest = min(_WIDEST_SPARSE, _MOST_SPARSE_CELLS // table.n_rows)
+    if table.is_sparse and table.n_columns > widest:
         return Blocks()
-    hot = {j: rows for j in free if (rows := _hot_rows(table, j)) is not None}
+    if table.n_rows > 100 * _GLANCED_ROWS:  # a few rows rule out most columns
+        glance = table.take(np.linspace(0, table.n_rows - 1, _GLANCED_ROWS).astype(np.intp))
+        free = [position for position in free if _hot_rows(glance, position)]
+    hot = {j: rows for j in free if (rows := _hot_rows(table, j))}
     blocks, n = Blocks(), table.n_rows
 
     def settle(into: list[Block], prefix: str, run: list[int]) -> None:
@@ -43,22 +56,22 @@ def find_blocks(names: Sequence[Hashable], table: Table | None, skip: Collection
             del hot[position]
 
     for prefix, run in _runs(names, hot, longest_first=True):
-        if _exclusive(hot, run, n) and sum(len(hot[j]) for j in run) == n:
+        if _exclusive(hot, run) and sum(hot[j].total for j in run) == n:
             settle(blocks.found, prefix, run)
     for prefix, run in _runs(names, hot, longest_first=False):
-        if _exclusive(hot, run, n) and _collisions(hot, run, n) >= _EXPECTED_COLLISIONS:
+        if _exclusive(hot, run) and _collisions(hot, run, n) >= _EXPECTED_COLLISIONS:
             settle(blocks.found, prefix, run)
     for prefix, run in _runs(names, hot, longest_first=False):
-        if _exclusive(hot, run, n):
+        if _exclusive(hot, run):
             settle(blocks.doubtful, prefix, run)
-    for run in _exclusive_runs(hot, n):
+    for run in _exclusive_runs(hot):
         if _collisions(hot, run, n) >= _EXPECTED_COLLISIONS:
             blocks.doubtful.append((f"{names[run[0]]} to {names[run[-1]]}", run))
     return blocks
 
 
-def _hot_rows(table: Table, position: int) -> Array | None:
-    """The rows with the higher of two values, or None if this cannot be a dummy."""
+def _hot_rows(table: Table, position: int) -> _Hot | None:
+    """None if the column cannot be a dummy."""
     column = table.column(position)
     values = column.values
     if column.levels is not None or values.dtype.kind not in "biuf":
@@ -66,9 +79,9 @@ def _hot_rows(table: Table, position: int) -> Array | None:
     low, high = values.min(), values.max()
     if not ((values == low) | (values == high)).all():
         return None
-    if low == high:  # a level that every row has, or that none has
-        return np.arange(len(values) if high == 1 else 0)
-    return np.flatnonzero(values == high)
+    # A constant is a level that every row has, or that none has.
+    rows = values == (high if low < high else 1)
+    return _Hot(np.packbits(rows), int(np.count_nonzero(rows)))
 
 
 def _runs(
@@ -97,25 +110,23 @@ def _by_name_alone(names: Sequence[Hashable], positions: list[int]) -> list[Bloc
     return offers
 
 
-def _exclusive_runs(hot: dict[int, Array], n_rows: int) -> Iterator[list[int]]:
+def _exclusive_runs(hot: dict[int, _Hot]) -> Iterator[list[int]]:
     """Adjacent columns, whatever their names, that are never hot together."""
     run: list[int] = []
-    taken = np.zeros(n_rows, bool)
-    for position, rows in hot.items():
-        if run and (position != run[-1] + 1 or taken[rows].any()):
+    taken: Array | int = 0
+    for position, (bits, _) in hot.items():
+        if run and (position != run[-1] + 1 or (bits & taken).any()):
             yield run
-            run, taken = [], np.zeros(n_rows, bool)
+            run, taken = [], 0
         run.append(position)
-        taken[rows] = True
+        taken = bits | taken
     yield run
 
 
-def _exclusive(hot: dict[int, Array], run: list[int], n_rows: int) -> bool:
-    if sum(len(hot[j]) for j in run) > n_rows:
-        return False
-    return bool(np.bincount(np.concatenate([hot[j] for j in run]), minlength=1).max() <= 1)
+def _exclusive(hot: dict[int, _Hot], run: list[int]) -> bool:
+    return next(_exclusive_runs({position: hot[position] for position in run})) == run
 
 
-def _collisions(hot: dict[int, Array], run: list[int], n_rows: int) -> float:
-    counts = np.array([len(hot[j]) for j in run], float)
+def _collisions(hot: dict[int, _Hot], run: list[int], n_rows: int) -> float:
+    counts = np.array([hot[j].total for j in run], float)
     return float(counts.sum() ** 2 - counts @ counts) / (2 * n_rows)

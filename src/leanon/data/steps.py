@@ -7,6 +7,8 @@ hand: a product of two rare levels looks constant until a shuffle brings them to
 
 import copy
 import re
+from collections.abc import Callable, Hashable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -30,26 +32,47 @@ def is_skipped(step: Any) -> bool:
     return step is None or (isinstance(step, str) and step == "passthrough")
 
 
+def flattened(encoder: Any) -> list[Any]:
+    """The steps that an encoder runs in turn. A pipeline's own `transform` may refuse to run."""
+    if is_skipped(encoder):
+        return []
+    if not is_plain_pipeline(encoder):
+        return [encoder]
+    return [each for _, step in encoder.steps for each in flattened(step)]
+
+
+def is_plain_pipeline(model: Any) -> bool:
+    """Whether this is scikit-learn's own `Pipeline`, with none of its methods replaced."""
+    return _kind(model) == ("sklearn", "Pipeline") and not any(map(callable, vars(model).values()))
+
+
 def trace(step: Any, feed: Feed) -> Feed:
     """The feeders of a step's outputs, given those of its inputs."""
-    everything = feed if isinstance(feed, frozenset) else frozenset().union(*feed)
-    if is_skipped(step):
+    if is_skipped(step) or isinstance(feed, frozenset):
         return feed
-    if isinstance(feed, frozenset) or len(everything) < 2:
-        return everything
-    library, kind = type(step).__module__.partition(".")[0], type(step).__name__
-    if library == "sklearn":
-        reader = _by_tagged_names if kind in _HONEST_NAMES else _SCIKIT_LEARN.get(kind)
-    elif library == "category_encoders":
-        reader = None if kind == "HashingEncoder" or not hasattr(step, "cols") else _by_prefix
-    else:
-        reader = _table_vectorizer if (library, kind) == ("skrub", "TableVectorizer") else None
     if isinstance(step, np.ufunc) and step.nin == 1:
         return feed
-    try:
-        return reader(step, feed) if reader else everything
-    except (AttributeError, LookupError, TypeError, ValueError):  # a version that we do not know
-        return everything
+    library, kind = _kind(step)
+    reader = _by_prefix if library == "category_encoders" else _READERS.get((library, kind))
+    if reader:
+        with suppress(AttributeError, LookupError, TypeError, ValueError):  # an unknown version
+            return reader(step, feed)
+    return frozenset().union(*feed)
+
+
+def output_names(steps: Sequence[Any]) -> list[Hashable] | None:
+    """What the steps call their last outputs, if they say."""
+    names = None
+    for count, step in enumerate(steps):
+        given = None if hasattr(step, "feature_names_in_") else names
+        try:
+            names = list(step.get_feature_names_out(*([] if given is None else [given])))
+        except Exception:  # names are optional, and a user's own step may fail in any way
+            names = None
+        if count and given is None and not hasattr(step, "feature_names_in_"):
+            # The step made up x0, x1, ..., which may be the names of other columns of X.
+            names = None if any(re.search(r"(\b|_)x\d", str(n)) for n in names or ()) else names
+    return names
 
 
 def spread(feed: Feed, width: int) -> list[Feeders]:
@@ -57,6 +80,10 @@ def spread(feed: Feed, width: int) -> list[Feeders]:
     if isinstance(feed, list) and len(feed) == width:
         return feed
     return [feed if isinstance(feed, frozenset) else frozenset().union(*feed)] * width
+
+
+def _kind(step: Any) -> tuple[str, str]:
+    return str(type(step).__module__).partition(".")[0], type(step).__name__
 
 
 def _pipeline(pipeline: Any, feed: Feed) -> Feed:
@@ -97,12 +124,25 @@ def _by_tagged_names(step: Any, feed: list[Feeders]) -> Feed:
 
 
 def _by_prefix(step: Any, feed: list[Feeders]) -> Feed:
-    inputs = list(zip(map(str, step.feature_names_in_), feed, strict=True))
-    return [
-        frozenset().union(*(each for name, each in inputs if f"{output}_".startswith(f"{name}_")))
-        or frozenset().union(*feed)
-        for output in step.get_feature_names_out()
-    ]
+    """category_encoders passes some columns on, and names outputs after the ones it encodes."""
+    inputs = dict(zip(step.feature_names_in_, feed, strict=True))
+    for name, members in getattr(step, "composite_members_", {}).items():
+        inputs[name] = frozenset().union(*(inputs[member] for member in members))
+    outputs = list(step.get_feature_names_out())
+    if outputs == list(inputs):
+        return feed
+    encoded = {str(name): inputs.pop(name) for name in step.cols}
+    pooled = frozenset().union(*encoded.values())
+    if type(step).__name__ == "HashingEncoder":
+        encoded = {}
+
+    def feeders(output: Hashable) -> Feeders:
+        found = [each for name, each in encoded.items() if f"{output}_".startswith(f"{name}_")]
+        if output in inputs:
+            return inputs[output] if outputs.count(output) == 1 else frozenset().union(*feed)
+        return frozenset().union(*found) or pooled
+
+    return [feeders(output) for output in outputs]
 
 
 def _table_vectorizer(step: Any, feed: list[Feeders]) -> Feed:
@@ -110,10 +150,13 @@ def _table_vectorizer(step: Any, feed: list[Feeders]) -> Feed:
     return [inputs[step.output_to_input_[name]] for name in step.get_feature_names_out()]
 
 
-_SCIKIT_LEARN = {
-    "Pipeline": _pipeline,
-    "ColumnTransformer": _column_transformer,
-    "FeatureUnion": _union,
-    "FrozenEstimator": lambda step, feed: trace(step.estimator, feed),
-    "FunctionTransformer": lambda step, feed: trace(step.func, feed),
+_READERS: dict[tuple[str, str], Callable[[Any, list[Feeders]], Feed]] = {
+    **{("sklearn", kind): _by_tagged_names for kind in _HONEST_NAMES},
+    ("sklearn", "Pipeline"): _pipeline,
+    ("sklearn", "ColumnTransformer"): _column_transformer,
+    ("sklearn", "FeatureUnion"): _union,
+    ("sklearn", "FrozenEstimator"): lambda step, feed: trace(step.estimator, feed),
+    ("sklearn", "FunctionTransformer"): lambda step, feed: trace(step.func, feed),
+    ("skrub", "TableVectorizer"): _table_vectorizer,
+    ("skrub", "SquashingScaler"): lambda step, feed: feed,
 }

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -15,6 +15,7 @@ from scipy import sparse
 
 from leanon.arrays import Array
 from leanon.data.column import Column, distinct, joint
+from leanon.data.entries import Entries
 from leanon.errors import InputError, listed
 
 Sources = Mapping[int, Array]
@@ -54,6 +55,16 @@ class Table(ABC):
         """Equal for rows whose values in this column are the same."""
         return distinct(self.column(position).values)
 
+    def joint_codes(self, positions: Sequence[int]) -> Array:
+        """From 0, and equal for rows whose values in all these columns are the same."""
+        if not len(positions):
+            return np.zeros(self.n_rows, np.intp)
+        return joint(self.codes(position) for position in positions)
+
+    def suspects(self, other: Table) -> Iterable[int]:
+        """The columns that may differ from those of a table with the same form and shape."""
+        return range(self.n_columns)
+
     def copy(self) -> Any:
         return self.mix(np.arange(self.n_rows), {})
 
@@ -65,10 +76,15 @@ class _ArrayTable(Table):
     def column(self, position: int) -> Column:
         return Column(position, self.native[:, position].copy())
 
+    def suspects(self, other: Table) -> Iterable[int]:
+        if self.native.dtype == object:  # pd.NA is neither equal nor unequal
+            return super().suspects(other)
+        return map(int, np.flatnonzero((self.native != other.native).any(axis=0)))
+
     def mix(self, rows: Array, sources: Sources) -> Any:
         mixed = self.native[rows]
         for position, donors in sources.items():
-            mixed[:, position] = self.native[donors, position]
+            mixed[:, position] = self.native[:, position][donors]
         return mixed
 
 
@@ -76,42 +92,30 @@ class _SparseTable(Table):
     is_sparse = True
 
     @cached_property
-    def _by_row(self) -> Any:
-        matrix = self.native.tocsr(copy=True)
-        matrix.sum_duplicates()
-        return matrix
-
-    @cached_property
-    def _by_column(self) -> Any:
-        return self._by_row.tocsc()
+    def _entries(self) -> Entries:
+        return Entries(self.native)
 
     @property
     def row_cells(self) -> float:
         return 1 + 3 * float(self.native.nnz) / self.n_rows
 
     def column(self, position: int) -> Column:
-        matrix = self._by_column
-        span = slice(*matrix.indptr[position : position + 2])
-        values, stored = np.zeros(self.n_rows, matrix.dtype), np.zeros(self.n_rows, bool)
-        values[matrix.indices[span]] = matrix.data[span]
-        stored[matrix.indices[span]] = True
+        rows, entries = self._entries.in_column(position)
+        values, stored = np.zeros(self.n_rows, entries.dtype), np.zeros(self.n_rows, bool)
+        values[rows], stored[rows] = entries, True
         return Column(position, values, stored=stored)
 
     def codes(self, position: int) -> Array:
-        column = self.column(position)
-        return joint([distinct(column.values), distinct(column.stored)])
+        return self.joint_codes([position])
+
+    def joint_codes(self, positions: Sequence[int]) -> Array:
+        return self._entries.codes(positions)
+
+    def suspects(self, other: Table) -> Iterable[int]:
+        return map(int, np.unique((self.native.tocsr() != other.native.tocsr()).indices))
 
     def mix(self, rows: Array, sources: Sources) -> Any:
-        # Entries are moved, not added up: a stored 0 and an absent one differ to XGBoost.
-        own = self._by_row[rows].tocoo()
-        kept = ~np.isin(own.col, list(sources))
-        parts = [(own.data[kept], own.row[kept], own.col[kept])]
-        for position, donors in sources.items():
-            column = self.column(position)
-            at = np.flatnonzero(np.asarray(column.stored)[donors]).astype(own.row.dtype)
-            parts.append((column.values[donors[at]], at, np.full_like(at, position)))
-        data, row, col = map(np.concatenate, zip(*parts, strict=True))
-        return type(own)((data, (row, col)), shape=own.shape).asformat(self.native.format)
+        return self._entries.mix(rows, sources).asformat(self.native.format)
 
 
 class _PandasTable(Table):
@@ -136,6 +140,9 @@ class _PandasTable(Table):
 
     def select(self, positions: Sequence[int]) -> Table:
         return as_table(self.native.iloc[:, list(positions)])
+
+    def suspects(self, other: Table) -> Iterable[int]:
+        return () if self.native.equals(other.native) else super().suspects(other)
 
     def mix(self, rows: Array, sources: Sources) -> Any:
         mixed = self.native.take(rows)
@@ -193,8 +200,14 @@ def as_table(X: Any, title: str = "X") -> Table:
         return _NarwhalsTable(X)
     if sparse.issparse(X) and X.ndim == 2:
         return _SparseTable(X)
+    if isinstance(X, np.ma.MaskedArray) and np.ma.is_masked(X):
+        raise InputError(
+            f"{title} has masked values, and the mask would be lost. Pass {title}.filled(np.nan)."
+        )
     try:
         array = np.asarray(X)
+        if array.dtype.kind in "US" and isinstance(X, list | tuple):  # numbers must stay numbers
+            array = np.array(X, object)
     except ValueError as error:
         raise InputError(f"The rows of {title} differ in length. Make it a table.") from error
     if array.ndim != 2:
