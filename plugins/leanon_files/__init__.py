@@ -1,1 +1,110 @@
-"""Saved models, in the formats that run no code."""
+"""Saved models, in the formats that run no code. A file is known by its content, not its name."""
+
+import importlib
+import json
+import re
+import shlex
+import zipfile
+from collections.abc import Callable
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import leanon
+
+_Loader = Callable[[ModuleType, Path], Any]
+_OPENING_BYTES = 4096
+
+
+@leanon.hookimpl
+def leanon_load_model(path: Path) -> Any:
+    if (found := _format(path)) is None:
+        return None
+    module, load = found
+    library = module.partition(".")[0]
+    try:
+        imported = importlib.import_module(module)
+    except (ImportError, OSError) as error:
+        raise leanon.ModelError(
+            f"{path} was saved by {library}, which cannot be imported ({error}). "
+            f"Run pip install {library}."
+        ) from error
+    try:
+        return load(imported, path)
+    except leanon.LeanonError:
+        raise
+    except Exception as error:
+        reason = " ".join(str(error).split("Stack trace:")[0].split())[:300]
+        raise leanon.ModelError(
+            f"{library} cannot load {path} ({reason}). Check that the file is whole, and not from "
+            f"a newer {library}."
+        ) from error
+
+
+def _format(path: Path) -> tuple[str, _Loader] | None:
+    with path.open("rb") as file:
+        start = file.read(_OPENING_BYTES).removeprefix(b"\xef\xbb\xbf")
+    if (
+        re.match(rb'\s*\{\s*"(learner|version)"|\{.{2,9}learner', start, re.S)
+        and b"learner" in start
+    ):
+        return "xgboost", _xgboost
+    if re.match(rb"tree\r?\nversion=", start):
+        return "lightgbm", _lightgbm
+    if start.startswith(b"CBM1") or re.match(rb'\s*\{\s*"(ctr_data|features_info)"', start):
+        return "catboost", _catboost
+    if start.startswith(b"PK") and zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            if "schema.json" in archive.namelist():
+                return "skops.io", _skops
+    return None
+
+
+def _xgboost(xgboost: ModuleType, path: Path) -> Any:
+    """Always a `Booster`: a loaded wrapper would refit with default settings, not its own."""
+    content = path.read_bytes().removeprefix(b"\xef\xbb\xbf")
+    if re.match(rb'\s*\{\s*"', content):
+        content = re.sub(rb'^\s*\{\s*"', b'{"', content)  # XGBoost tells JSON by two bytes
+    booster = xgboost.Booster(model_file=bytearray(content))
+    best = booster.attr("best_iteration")
+    if best is None or booster.attr("scikit_learn") is None:
+        return booster
+    # The wrapper that saved this file predicted with the rounds up to its best one.
+    whole = json.loads(booster.save_raw("json"))
+    if whole["learner"]["gradient_booster"]["name"] == "gblinear":
+        return booster
+    cut = json.loads(booster[: int(best) + 1].save_raw("json"))
+    if "cats" in _trees(whole):  # XGBoost 3.2 forgets the levels in a slice
+        _trees(cut)["cats"] = _trees(whole)["cats"]
+    return xgboost.Booster(model_file=bytearray(json.dumps(cut).encode()))
+
+
+def _trees(saved: dict[str, Any]) -> Any:
+    booster = saved["learner"]["gradient_booster"]
+    return booster.get("gbtree", booster)["model"]
+
+
+def _lightgbm(lightgbm: ModuleType, path: Path) -> Any:
+    # LightGBM ends the whole process on a file with CRLF, or on one that was cut off.
+    text = path.read_text("utf-8")
+    if "\nend of parameters" not in text:
+        raise ValueError("its end is missing")
+    return lightgbm.Booster(model_str=text)
+
+
+def _catboost(catboost: ModuleType, path: Path) -> Any:
+    with path.open("rb") as file:
+        form = "cbm" if file.read(4) == b"CBM1" else "json"
+    model = catboost.CatBoost().load_model(str(path), form)
+    if len(model.classes_ if model.classes_ is not None else ()):
+        return catboost.CatBoostClassifier().load_model(str(path), form)
+    return model
+
+
+def _skops(skops: ModuleType, path: Path) -> Any:
+    if untrusted := skops.get_untrusted_types(file=path):
+        raise leanon.ModelError(
+            f"{path} holds types that skops does not vouch for, and that may run code. If you "
+            f"trust each of them, pass --trust-type {shlex.quote(','.join(untrusted))}"
+        )
+    return skops.load(path)

@@ -1,0 +1,244 @@
+"""The commands and their flags."""
+
+import sys
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import leanon
+from leanon.api.explain import explain as explain_model
+from leanon.cli import options as flags
+from leanon.cli.fitting import Task, fitted_study
+from leanon.cli.learners import Library, require
+from leanon.cli.loading import load_model
+from leanon.cli.reading import Dialect
+from leanon.cli.saved import Coding, saved_study
+from leanon.cli.study import read_source, split
+from leanon.errors import InputError, LeanonError
+from leanon.registry import default_registry
+from leanon.registry import plugins as list_plugins
+from leanon.report import files
+from leanon.report.names import printable
+
+_USER_ERROR, _INTERRUPTED = 2, 130
+
+# Rich would read a user's "[bold]" as markup.
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run the command, and exit with its code."""
+    if hasattr(sys.stdout, "reconfigure"):  # a name must not fail a terminal that cannot show it
+        sys.stdout.reconfigure(errors="backslashreplace")
+    app(arguments, prog_name="leanon")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"leanon {leanon.__version__}")
+        raise typer.Exit
+
+
+def _flag(name: str, metavar: str, text: str, **settings: Any) -> Any:
+    return typer.Option(name, metavar=metavar, help=text, **settings)
+
+
+@app.callback()
+def _leanon(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """What does a fitted model lean on?"""
+
+
+Many = list[str] | None
+
+
+@app.command()
+def explain(
+    data: Annotated[Path, typer.Argument(metavar="DATA", help="A CSV or Parquet file.")],
+    target: Annotated[str, _flag("--target", "COLUMN", "The column to predict.")],
+    out: Annotated[
+        list[Path] | None,
+        _flag("--out", "FILE", "Also save as .html, .json, .csv, .png or .svg. May be repeated."),
+    ] = None,
+    train: Annotated[
+        Path | None, _flag("--train", "FILE", "The training rows. All of DATA is then held out.")
+    ] = None,
+    fit: Annotated[
+        Library | None, typer.Option(help="Whose gradient boosting to fit. By default sklearn.")
+    ] = None,
+    task: Annotated[
+        Task | None, typer.Option(help="What to fit. By default the target's values decide.")
+    ] = None,
+    drop: Annotated[Many, _flag("--drop", "A,B", "Leave these columns out.")] = None,
+    category: Annotated[
+        Many, _flag("--category", "A,B", "Take these columns as categories, whatever they hold.")
+    ] = None,
+    method: Annotated[
+        str, _flag("--method", "NAME", "Any method that `leanon plugins` lists.")
+    ] = "permutation",
+    scoring: Annotated[
+        str | None, _flag("--scoring", "NAME", "A scikit-learn scorer, such as r2 or roc_auc.")
+    ] = None,
+    group: Annotated[
+        Many, _flag("--group", "NAME=A,B", "Take columns as one feature. May be repeated.")
+    ] = None,
+    option: Annotated[
+        Many, _flag("--option", "NAME=VALUE", "An option of the method. May be repeated.")
+    ] = None,
+    seed: Annotated[
+        int,
+        _flag("--seed", "N", "Seeds the split, the fit and the shuffles.", min=0, max=2**31 - 1),
+    ] = 0,
+    model: Annotated[
+        Path | None, _flag("--model", "FILE", "Explain this saved model instead of fitting one.")
+    ] = None,
+    allow_pickle: Annotated[
+        bool,
+        typer.Option("--allow-pickle", help="Load a pickle or joblib file, which runs its code."),
+    ] = False,
+    trust_type: Annotated[
+        Many, _flag("--trust-type", "A,B", "Types that a skops file may hold beyond the safe ones.")
+    ] = None,
+    columns: Annotated[
+        str | None,
+        _flag("--columns", "A,B", "The inputs of a model without names, in order, or `all`."),
+    ] = None,
+    classes: Annotated[
+        str | None, _flag("--classes", "A,B", "The target's label for each class of the model.")
+    ] = None,
+    levels: Annotated[
+        Many,
+        _flag(
+            "--levels", "COLUMN=A,B", "The levels that a model knows as 0, 1... May be repeated."
+        ),
+    ] = None,
+    sep: Annotated[
+        str | None, _flag("--sep", "CHAR", "The separator, or `tab`. By default the header's.")
+    ] = None,
+    decimal: Annotated[
+        str | None, _flag("--decimal", "CHAR", "The decimal mark. By default a point.")
+    ] = None,
+    thousands: Annotated[
+        str | None, _flag("--thousands", "CHAR", "The mark between groups of digits.")
+    ] = None,
+    encoding: Annotated[str, _flag("--encoding", "NAME", "Such as cp1252 or utf-16.")] = "utf-8",
+    skip_rows: Annotated[
+        int, _flag("--skip-rows", "N", "How many lines stand above the header.", min=0, max=10**9)
+    ] = 0,
+) -> None:
+    """Show what a model leans on: one fitted to DATA, or a saved one."""
+    with _working():
+        if model:
+            _refuse({"--fit": fit, "--task": task}, "fits a new model, so it cannot go with")
+        else:
+            for_saved = {"--allow-pickle": allow_pickle, "--trust-type": trust_type}
+            for_saved |= {"--columns": columns, "--classes": classes, "--levels": levels}
+            _refuse(for_saved, "describes a saved model, so it needs")
+            require(fit or Library.sklearn)
+        for path in out or ():
+            _check_destination(path, [data, train, model])
+        registry = default_registry()
+        kind = registry.method(method)
+        keywords = flags.method_options(kind, option or ())
+        flags.check_choices(kind, keywords, scoring, registry, has_train=bool(train or not model))
+
+        sep = "\t" if sep in ("tab", r"\t") else sep
+        dialect = Dialect(sep, decimal, thousands, encoding, skip_rows)
+        source = read_source(
+            data, train, dialect, target=target, drop=drop or (), categories=category or ()
+        )
+        groups = flags.named_groups(group or (), source.sheet)
+        if model:
+            types = [name for text in trust_type or () for name in split(text)]
+            loaded = load_model(model, registry, allow_pickle=allow_pickle, trusted_types=types)
+            by_column = flags.pairs(levels or (), "--levels", "COLUMN=A,B", bare=True)
+            study = saved_study(
+                source, model, loaded, Coding(columns, classes, by_column), registry
+            )
+        else:
+            study = fitted_study(source, fit or Library.sklearn, task, seed)
+        del source  # the file's text is larger than anything that follows
+
+        report = explain_model(
+            study.model,
+            study.X,
+            study.y,
+            train=study.train,
+            method=method,
+            scoring=scoring,
+            random_state=seed,
+            **flags.with_groups(keywords, groups, study.members),
+        )
+        report = replace(report, notes=(*study.notes, *report.notes))
+    try:
+        with _working():
+            for path in out or ():
+                files.save(report, path)
+                _tell(f"Saved {path}")
+    finally:  # a full disk does not cost the table, nor a closed pipe the files
+        print(report)
+
+
+@app.command()
+def plugins() -> None:
+    """List the installed plugins, and the methods that they provide."""
+    with _working():
+        frame = list_plugins()
+    shown = frame[["name", "distribution", "version", "status"]].assign(
+        provides=frame["provides"].where(frame["error"] == "", frame["error"])
+    )
+    rows = [list(shown.columns), *shown.map(printable).to_numpy().tolist()]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        print("  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+@contextmanager
+def _working() -> Iterator[None]:
+    """Keep standard output for results, and end on a user's error or Ctrl-C with one line."""
+    try:
+        with warnings.catch_warnings(), redirect_stdout(sys.stderr):
+            warnings.showwarning = lambda message, *_, **__: _tell(f"Warning: {message}")
+            # We name the columns of a model that was fitted without names.
+            warnings.filterwarnings("ignore", "X has feature names, but")
+            yield
+    except (LeanonError, OSError) as error:
+        _tell(f"Error: {error}")
+        raise typer.Exit(_USER_ERROR) from None
+    except MemoryError:
+        _tell("Error: The memory ran out. Pass fewer rows, or leave columns out with --drop.")
+        raise typer.Exit(_USER_ERROR) from None
+    except KeyboardInterrupt:
+        _tell("Interrupted.")
+        raise typer.Exit(_INTERRUPTED) from None
+
+
+def _tell(message: str) -> None:
+    print(printable(" ".join(message.split("\n"))), file=sys.stderr)
+
+
+def _refuse(given: dict[str, Any], reason: str) -> None:
+    for name, value in given.items():
+        if value:
+            raise InputError(f"{name} {reason} --model.")
+
+
+def _check_destination(path: Path, sources: Sequence[Path | None]) -> None:
+    files.check_destination(path)
+    if path.exists() and any(each and each.exists() and path.samefile(each) for each in sources):
+        raise InputError(f"--out would overwrite the input {path}. Choose another name.")

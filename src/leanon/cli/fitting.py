@@ -1,0 +1,215 @@
+"""From a file alone to a fitted model: the task, the split and the features."""
+
+from collections import defaultdict
+from enum import StrEnum
+
+import numpy as np
+import pandas as pd
+
+from leanon.arrays import Array
+from leanon.cli import cells
+from leanon.cli.learners import Library, behind_plain_names, learner
+from leanon.cli.limits import FEWEST_ROWS_TO_FIT, MOST_CLASSES
+from leanon.cli.sheet import UNNAMED, Notation, first, shortened
+from leanon.cli.study import Source, Study, labelled_rows
+from leanon.errors import InputError, ModelError, cause, listed
+
+_HELD_OUT = 0.25
+_MOST_NUMBERED_CLASSES = 10
+# scikit-learn's boosting takes 255 levels, and one is kept for the rest.
+_LEVELS_APART = 254
+_FEWEST_IDS = 20
+
+
+class Task(StrEnum):
+    regression = "regression"
+    classification = "classification"
+
+
+def fitted_study(source: Source, library: Library, task: Task | None, seed: int) -> Study:
+    if lone := [name for name in source.lone if name != UNNAMED]:
+        raise InputError(
+            f"Only one of {source.data} and {source.train} has the columns {listed(lone)}. Give "
+            "both the same columns, or leave these out with --drop."
+        )
+    source, target, notes = labelled_rows(source, _target_column(source, task))
+    if len(target) < FEWEST_ROWS_TO_FIT:
+        raise InputError(
+            f"{source.data} has {len(target)} rows with a target, and fitting takes at least "
+            f"{FEWEST_ROWS_TO_FIT}. Pass more rows."
+        )
+    classifies, doubts = _classifies(source.target, target, task)
+    y = pd.factorize(target, sort=True)[0] if classifies else target.to_numpy(float)
+    trains = source.in_training_file if source.train else _training_rows(y, classifies, seed)
+    if classifies and (unseen := target[~np.isin(y, y[trains])]).size:
+        raise InputError(
+            f"{source.train} has no row of the class {first(unseen)}. Add some, or delete those."
+        )
+    X, remarks = _features(source, trains)
+
+    model = estimator = learner(library, classifies=classifies, n_rows=trains.sum(), seed=seed)
+    if library is not Library.sklearn:
+        model = behind_plain_names(estimator, list(X.columns))
+    try:
+        model.fit(X[trains], y[trains])
+    except Exception as error:
+        raise ModelError(
+            f"{type(estimator).__name__} could not be fitted ({cause(error)}). Try another --fit."
+        ) from error
+    held_out = f"the {(~trains).sum():,} rows of {source.data.name}"
+    origin = (
+        f"The model is a {type(estimator).__name__} that predicts {source.target!r}. It was fitted "
+        f"on {trains.sum():,} rows of {(source.train or source.data).name}, and is explained on "
+        f"{held_out if source.train else f'the other {(~trains).sum():,}, drawn at random'}."
+    )
+    notes = [origin, *doubts, *notes, *remarks]
+    members = {name: [name] for name in X.columns}
+    return Study(model, X[~trains], y[~trains], (X[trains], y[trains]), notes, members)
+
+
+def _target_column(source: Source, task: Task | None) -> pd.Series:
+    name = source.target
+    if name in source.categories:
+        column = cells.present(source.sheet.cells[name])
+    else:
+        column = cells.values(source.sheet, name)
+    if column.dtype.kind in "mM":
+        raise InputError(f"The target {name!r} holds times. Pass a column of numbers or classes.")
+    if task is Task.regression and cells.is_text(column) and column.count():
+        raise InputError(
+            f"--task regression needs numbers, but {name!r} holds text, such as "
+            f"{first(column.dropna())}. Leave out --task, or pass another --target."
+        )
+    return column
+
+
+def _classifies(name: str, target: pd.Series, task: Task | None) -> tuple[bool, list[str]]:
+    """Whether the target holds classes, and notes on that choice."""
+    counts, is_text = target.value_counts().sort_index(), cells.is_text(target)
+    classes = counts.index.tolist()
+    if len(classes) == 1:
+        raise InputError(f"The target {name!r} is always {classes[0]!r}. Pass another --target.")
+    is_whole = not is_text and bool((target.astype(float) % 1 == 0).all())
+    may_be_codes = is_whole and len(classes) <= MOST_CLASSES and 5 * len(classes) <= len(target)
+    by_count = len(classes) == 2 or (may_be_codes and len(classes) <= _MOST_NUMBERED_CLASSES)
+    if not (task is Task.classification if task else is_text or by_count):
+        doubt = (
+            f"The {len(classes)} whole numbers in {name!r} were taken as amounts. If they stand "
+            "for classes, pass --task classification."
+        )
+        return False, [doubt] * (may_be_codes and not task)
+    if len(classes) > MOST_CLASSES:
+        raise InputError(
+            f"The target {name!r} has {len(classes):,} classes, and the limit is {MOST_CLASSES}. "
+            "Pass another --target, or join rare classes."
+        )
+    if (counts > 1).sum() < 2:
+        raise InputError(
+            f"The target {name!r} has no two classes with 2 rows or more, so there is nothing to "
+            "learn and test. Pass another --target."
+        )
+    note = f"The classes are {listed(classes)}."
+    if len(classes) == 2:
+        note += f" Scores such as f1 count {classes[1]!r} as positive."
+    elif not (is_text or task):
+        note += " If they are amounts, pass --task regression."
+    return True, [note, *(_spellings(name, target) if is_text else [])]
+
+
+def _training_rows(y: Array, classifies: bool, seed: int) -> Array:
+    """Each class is split in the same proportion, and always keeps a training row."""
+    order = np.random.default_rng(seed).permutation(len(y))
+    strata = pd.Series(order).groupby(y[order] if classifies else np.zeros(len(y)))
+    trains = np.empty(len(y), bool)
+    trains[order] = strata.cumcount() >= np.floor(_HELD_OUT * strata.transform("size") + 0.5)
+    return trains
+
+
+def _features(source: Source, trains: Array) -> tuple[pd.DataFrame, list[str]]:
+    columns, notes = {}, []
+    remarks = defaultdict(list)
+    for name in source.columns:
+        column, remark = _feature(source, name, trains)
+        if remark:
+            remarks[remark].append(name)
+        if column is not None and cells.is_text(column):
+            notes += _spellings(name, column)
+            if name not in source.categories:
+                notes += _numbers_as_levels(name, column, source.sheet.notation)
+            columns[name], pooling = _category(name, column, trains)
+            notes += pooling
+        elif column is not None:
+            columns[name] = column.to_numpy(float, na_value=np.nan)
+    notes = [remark.format(listed(names, 20)) for remark, names in remarks.items()] + notes
+    if not columns:
+        raise InputError(" ".join(["No column is left to predict the target from.", *notes]))
+    return pd.DataFrame(columns), notes
+
+
+def _feature(source: Source, name: str, trains: Array) -> tuple[pd.Series | None, str]:
+    """The column as numbers or text, or None to leave it out, and a remark with a gap for names."""
+    raw = source.sheet.cells[name]
+    if raw.dtype == object and any(isinstance(v, np.ndarray | list | dict | bytes) for v in raw):
+        return None, "Left out, as they hold lists, records or bytes: {}."
+    if name in source.categories:
+        column, remark = cells.labels(source.sheet, name), ""
+    elif name == UNNAMED:
+        return None, "The first column has no name, so it was left out as row labels."
+    else:
+        column, remark = cells.values(source.sheet, name), ""
+        if column.dtype.kind == "m":
+            column = column.dt.total_seconds()
+        elif (days := cells.dates(name, column)) is not None:
+            column, remark = days, "Dates, taken as days since 1970: {}."
+            if not source.train:
+                remark += " The split ignores them. To test on later rows, use --train."
+        elif cells.is_text(column):
+            if _is_id(column):
+                return None, (
+                    "Left out as IDs or free text, since most of their values occur only once: "
+                    "{}. To keep one, name it in --category."
+                )
+            column = cells.labels(source.sheet, name)
+    if not column[trains].count():
+        return None, "Left out, as they are empty in the training rows: {}."
+    return column, remark
+
+
+def _is_id(text: pd.Series) -> bool:
+    counts = text.value_counts()
+    once = int((counts == 1).sum())
+    return once == len(text) or (once >= _FEWEST_IDS and 2 * once > counts.sum())
+
+
+def _category(name: str, text: pd.Series, trains: Array) -> tuple[pd.Categorical, list[str]]:
+    """Numbered levels: the commonest of the training rows, and one for all others."""
+    counts = text[trains].value_counts().sort_index()
+    apart = counts.sort_values(ascending=False, kind="stable").index[:_LEVELS_APART].sort_values()
+    codes = apart.get_indexer(text)
+    pooled = (codes < 0) & text.notna().to_numpy()
+    has_pool = bool(pooled[trains].any())
+    if has_pool:  # otherwise a level that training never saw stays missing
+        codes[pooled] = len(apart)
+    note = (
+        f"{name!r} has {text.nunique():,} levels. The model tells the {_LEVELS_APART} commonest "
+        f"apart, and takes the others, {pooled.mean():.0%} of the rows, as one."
+    )
+    return pd.Categorical.from_codes(codes, list(range(len(apart) + has_pool))), [note] * has_pool
+
+
+def _spellings(name: str, text: pd.Series) -> list[str]:
+    levels = pd.Series(text.dropna().unique())
+    twins = levels[levels.str.lower().duplicated(keep=False)]
+    twins = sorted(map(shortened, twins), key=str.lower)[:2]
+    note = f"{name!r} has values that differ only in letter case, and count apart: {listed(twins)}."
+    return [note] if twins else []
+
+
+def _numbers_as_levels(name: str, text: pd.Series, notation: Notation) -> list[str]:
+    numbers = cells.numbers_among(text, notation)
+    if not 0 < len(numbers) < text.count():
+        return []
+    return [
+        f"{name!r} is mostly text, so it was taken as a category, although {len(numbers):,} of its "
+        f"values are numbers, first {first(numbers)}."
+    ]

@@ -1,0 +1,93 @@
+"""Matching the values in a file to the levels and classes that a model knows."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from leanon.arrays import Array
+from leanon.cli import cells
+from leanon.cli.sheet import Sheet, first, only_holders
+from leanon.errors import InputError, listed
+
+# New rows bring a few new levels. Many mean that the column is coded another way.
+_MOST_STRANGERS = 0.2
+
+
+def coded(sheet: Sheet, name: str, levels: Sequence[Any]) -> tuple[pd.Series, Array]:
+    """The column as text, and each row's position in `levels`: -1 if missing or not among them."""
+    known = [str(level).strip() for level in levels]
+    text = cells.labels(sheet, name, keep=known)
+    if "None" not in known:  # pandas reads it as missing, so a model seldom knows it
+        text = text.mask(text.eq("None").fillna(False))
+    return text, _positions(text, known, partial(cells.level_key, notation=sheet.notation))
+
+
+def sorted_levels(sheet: Sheet, name: str) -> list[Any]:
+    """The levels as pandas' `astype("category")` and scikit-learn's encoders order them."""
+    column = cells.labels(sheet, name).dropna()
+    if len(cells.numbers_among(column, sheet.notation)) < len(column):
+        return sorted(column.unique())
+    numbers = sorted(cells.values(sheet, name).dropna().unique())
+    return [int(number) if number == int(number) else number for number in numbers]
+
+
+def strangers(
+    name: str, unknown: pd.Series, n_rows: int, levels: Sequence[Any], fate: str
+) -> list[str]:
+    """A note on the rows whose level the model never saw, or an error if there are many."""
+    if unknown.empty:
+        return []
+    found = f"{name!r} has a level that the model never saw in {len(unknown):,} of {n_rows:,} rows"
+    if len(unknown) > _MOST_STRANGERS * n_rows:
+        raise InputError(
+            f"{found}, first {first(unknown)}. The model knows {listed(levels)}. Write the column "
+            "as it was at training, or delete those rows."
+        )
+    return [f"{found}: {listed(unknown.unique())}. {fate}"]
+
+
+def dummies(
+    sheet: Sheet, name: str, levels: Mapping[str, str]
+) -> tuple[dict[str, Array], list[str]]:
+    """The one-hot columns that the model knows by the keys of `levels`, and notes."""
+    known = list(levels.values())
+    text, codes = coded(sheet, name, known)
+    # XGBoost and LightGBM refuse some marks in names, so "<1H" may have been renamed "_1H".
+    spare = [level if k not in codes else f"\0{k}" for k, level in enumerate(known)]
+    codes = np.where(codes < 0, _positions(text.where(codes < 0), spare, _letters), codes)
+    for spelling in {"nan", "None", "<NA>"}.intersection(known):  # a dummy for missing values
+        codes[text.isna().to_numpy()] = known.index(spelling)
+    absent = [column for k, column in enumerate(levels) if k not in codes]
+    if len(absent) == len(levels):
+        return {}, []
+    unknown = text[(codes < 0) & text.notna().to_numpy()]
+    notes = [f"The model's one-hot columns {listed(levels)} were made from {name!r}."]
+    if absent:
+        notes[0] += f" No row has the level of {listed(absent)}, so that is always 0."
+    if unknown.size:
+        lowest = str(sorted_levels(sheet, name)[0])
+        key = partial(cells.level_key, notation=sheet.notation)
+        is_base = unknown.map(key).eq(key(lowest)).to_numpy(bool)
+        if unknown.nunique() == 1 and not absent:
+            is_base[:] = True
+        if is_base.any():
+            notes[0] += f" The level {unknown[is_base].iloc[0]!r} has none, and is 0 in all."
+        notes += strangers(name, unknown[~is_base], len(text), known, "It is 0 in all of them.")
+    return {column: codes == k for k, column in enumerate(levels)}, notes
+
+
+def _letters(text: str) -> str:
+    return text if text.startswith("\0") else re.sub(r"[\W_]", "", text).casefold()
+
+
+def _positions(text: pd.Series, known: Sequence[str], key: Callable[[str], str]) -> Array:
+    """By the very text, or else by its key where only one level has that."""
+    place = {level: position for position, level in enumerate(known)}
+    by_key = only_holders(known, key)
+    codes, seen = pd.factorize(text)
+    found = [place.get(each if each in place else by_key.get(key(each), "\0"), -1) for each in seen]
+    return np.asarray(np.array([*found, -1])[codes])

@@ -1,0 +1,98 @@
+"""The flags --method, --option and --group, as arguments of the library."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from leanon.api.arguments import checked_method
+from leanon.cli.sheet import Sheet
+from leanon.cli.study import column_names
+from leanon.errors import InputError, LeanonError, cause, listed, unknown
+from leanon.method import Method, option_names
+from leanon.registry import Registry
+
+_KEYWORDS = ("features", "feature_groups", "n_jobs")
+"""Those keywords of the library that suit a command line, and have no flag of their own."""
+
+
+def pairs(given: Sequence[str], flag: str, form: str, *, bare: bool = False) -> dict[str, str]:
+    """The names and values in repeats of `flag NAME=VALUE`. With `bare`, a value is optional."""
+    found: dict[str, str] = {}
+    for text in given:
+        name, _, value = (part.strip() for part in text.partition("="))
+        if not name or not (value or bare):
+            raise InputError(f"{flag} takes {form}, not {text!r}.")
+        if name in found:
+            raise InputError(f"{flag} names {name!r} twice. Give it once.")
+        found[name] = value
+    return found
+
+
+def method_options(method: type[Method], given: Sequence[str]) -> dict[str, Any]:
+    """A value is JSON where it can be, and text otherwise."""
+    options, known = {}, [*option_names(method), *_KEYWORDS]
+    for name, text in pairs(given, "--option", "NAME=VALUE").items():
+        if name not in known:
+            raise unknown(f"--option of {method.name!r}:", name, known)
+        try:
+            options[name] = json.loads(
+                {"True": "true", "False": "false", "None": "null"}.get(text, text)
+            )
+        except ValueError:
+            options[name] = text
+    return options
+
+
+def check_choices(
+    method: type[Method],
+    keywords: Mapping[str, Any],
+    scoring: str | None,
+    registry: Registry,
+    *,
+    has_train: bool,
+) -> None:
+    """Find a slip now, and not after reading and fitting."""
+    from sklearn.metrics import get_scorer_names
+
+    own = {name: value for name, value in keywords.items() if name not in _KEYWORDS}
+    try:
+        checked_method(method.name, own, registry)
+    except LeanonError:
+        raise
+    except (TypeError, ValueError) as error:  # a plugin's own check
+        raise InputError(f"{method.name!r} refuses that --option ({cause(error)}).") from error
+    if scoring not in (None, "ndcg", *get_scorer_names()):
+        raise unknown("--scoring", scoring, get_scorer_names())
+    if "train" in method.needs and not has_train:
+        raise InputError(f"The method {method.name!r} needs the training rows. Pass --train.")
+
+
+def named_groups(given: Sequence[str], sheet: Sheet) -> dict[str, list[str]]:
+    return {
+        name: [sheet.require(column, "--group") for column in column_names([text], sheet)]
+        for name, text in pairs(given, "--group", "NAME=A,B").items()
+    }
+
+
+def with_groups(
+    keywords: dict[str, Any], groups: Mapping[str, list[str]], members: Mapping[str, list[str]]
+) -> dict[str, Any]:
+    """Add the user's groups, and a group for each column that the model knows by other names."""
+    found = {}
+    for name, columns in groups.items():
+        if unused := [column for column in columns if column not in members]:
+            raise InputError(
+                f"The model does not use {unused[0]!r}. Take it out of --group {name}."
+            )
+        found[name] = [member for column in columns for member in members[column]]
+    grouped = {column for columns in groups.values() for column in columns}
+    for column in members:
+        if column not in grouped and members[column] != [column]:
+            if column in found:
+                raise InputError(f"The group {column!r} has the name of a column. Rename it.")
+            found[column] = members[column]
+    if found and "feature_groups" in keywords:
+        raise InputError(
+            f"--option feature_groups would undo the groups {listed(found)}. Use --group alone."
+        )
+    return keywords | {"feature_groups": found} if found else keywords

@@ -1,0 +1,301 @@
+"""A file's rows in the form that a saved model was fitted on.
+
+What neither the model nor the file settles, such as the order of nameless columns or the number
+behind a label, is asked of the user. A wrong guess would give numbers that look right.
+"""
+
+import re
+import shlex
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from leanon.adapter import ModelAdapter
+from leanon.api.adaptation import adapt
+from leanon.cli import cells
+from leanon.cli.inputs import Form, Input, Inputs, model_inputs
+from leanon.cli.levels import coded, dummies, sorted_levels, strangers
+from leanon.cli.sheet import TEXT, UNNAMED, Sheet, first, only_holders
+from leanon.cli.study import Source, Study, column_names, labelled_rows, split
+from leanon.errors import InputError, ModelError, listed
+from leanon.registry import Registry
+
+
+@dataclass(frozen=True)
+class Coding:
+    """The flags that tell what the model does not remember."""
+
+    columns: str | None
+    classes: str | None
+    levels: Mapping[str, str | None]
+    """By column, its levels as A,B, or None for the sorted ones."""
+
+
+def saved_study(
+    source: Source, path: Path, model: Any, coding: Coding, registry: Registry
+) -> Study:
+    subject = adapt(model, None, None, registry)
+    inputs = model_inputs(subject)
+    target, notes = _target(source, subject.adapter, coding.classes)
+    given = {
+        source.sheet.require(name, "--levels"): split(text) if text else None
+        for name, text in coding.levels.items()
+    }
+    # Sorted levels come from every row, also from those that have no target.
+    levels = {name: each or sorted_levels(source.sheet, name) for name, each in given.items()}
+    source, target, left_out = labelled_rows(source, target)
+    names = _input_names(source, inputs, coding.columns)
+    origins, blocks = _origins(source, names, subject.adapter.training_name)
+    special = _placed(source, inputs, [origins.get(name) for name in names])
+
+    columns: dict[str, Any] = {}
+    members: dict[str, list[str]] = {}
+    for column, block in blocks.items():
+        made, remarks = dummies(source.sheet, column, block)
+        columns |= {name: hot.astype(int) for name, hot in made.items()}
+        members[column], notes = list(made), notes + remarks
+    _check_complete(source, [name for name in names if name not in origins | columns])
+    for position, name in enumerate(names):
+        if name in origins:
+            column, wanted = origins[name], special.get(position, inputs.usual)
+            columns[name], remarks = _column(source, column, wanted, levels.pop(column, None))
+            members[column], notes = [name], notes + remarks
+    if levels:
+        raise InputError(f"The model takes no column {listed(levels)}. Take it out of --levels.")
+    if unused := [name for name in source.columns if name not in members and name != UNNAMED]:
+        notes.append(f"The model does not take the columns {listed(unused, 20)}.")
+
+    X = pd.DataFrame({name: columns[name] for name in names})
+    y, trains = target.to_numpy(), source.in_training_file
+    y = np.asarray(subject.adapter.classes)[y.astype(int)] if _has_classes(subject.adapter) else y
+    origin = (
+        f"The model is the {type(subject.outer.model).__name__} in {path.name}. The rows of "
+        f"{source.data.name} count as held out, which is right only if it was not fitted on them."
+    )
+    train = (X[trains], y[trains]) if source.train else None
+    return Study(model, X[~trains], y[~trains], train, [origin, *left_out, *notes], members)
+
+
+def _has_classes(adapter: ModelAdapter) -> bool:
+    return adapter.task == "classification" and adapter.classes is not None
+
+
+def _target(source: Source, adapter: ModelAdapter, flag: str | None) -> tuple[pd.Series, list[str]]:
+    """Amounts, or each row's position in the model's classes."""
+    sheet, name = source.sheet, source.target
+    if not _has_classes(adapter):
+        if flag is not None:
+            raise InputError("The model lists no classes. Leave out --classes.")
+        column = cells.values(sheet, name)
+        if adapter.task == "regression" and column.dtype.kind not in "biuf":
+            raise InputError(
+                f"The model predicts amounts, but the target holds {first(column.dropna())}. Pass "
+                "the --target that it was fitted on."
+            )
+        return column, []
+    if np.ndim(adapter.classes[0]):
+        raise ModelError("The model has several targets. Call leanon.explain from Python.")
+    own = np.asarray(adapter.classes).tolist()
+    classes = own if flag is None else split(flag)
+    if len(classes) != len(own) or len(set(classes)) != len(own):
+        raise InputError(
+            f"--classes must name {len(own)} different labels, one for each of the model's "
+            f"classes {listed(own)}, in that order."
+        )
+    text, codes = coded(sheet, name, classes)
+    if (unknown := text[(codes < 0) & text.notna().to_numpy()]).size:
+        seen = sorted_levels(sheet, name)
+        example = f", such as --classes {_pasted(seen)}" if len(seen) == len(own) else ""
+        raise InputError(
+            f"The target holds {first(unknown)}, but the classes are {listed(classes)}. Give the "
+            f"label of each of the model's classes, in their order{example}."
+        )
+    absent = [label for k, label in enumerate(classes) if k not in codes]
+    note = (
+        f"No row is of the class {listed(absent)}. If the target is coded another way than at "
+        "training, pass --classes."
+    )
+    return pd.Series(codes, text.index).where(codes >= 0), [note] * bool(absent)
+
+
+def _input_names(source: Source, inputs: Inputs, flag: str | None) -> list[str]:
+    if inputs.names is not None:
+        if flag is not None:
+            raise InputError("The model knows its columns by name. Leave out --columns.")
+        return inputs.names
+    in_file = [name for name in source.columns if name != UNNAMED]
+    count = f"its {inputs.width} columns" if inputs.width else "its columns"
+    if flag is None:
+        raise InputError(
+            f"The model does not know the names of {count}. List them in the order of training "
+            f"with --columns A,B. If that is the file's order ({listed(in_file)}), pass "
+            "--columns all."
+        )
+    names = in_file if flag == "all" else column_names([flag], source.sheet)
+    if len(set(names)) != len(names) or len(names) != (inputs.width or len(names)):
+        raise InputError(
+            f"--columns gives {len(names)} names ({listed(names)}), but the model needs a "
+            f"different one for each of {count}. Name a one-hot column as COLUMN_LEVEL."
+        )
+    return names
+
+
+def _origins(
+    source: Source, names: Sequence[str], spelt: Callable[[Hashable], Hashable]
+) -> tuple[dict[str, str], dict[str, dict[str, str]]]:
+    """The column behind each input, and by column, the inputs that may be its dummies."""
+    sheet = source.sheet
+    by_spelling = only_holders(sheet.names, lambda name: str(spelt(name)))
+
+    def find(name: str) -> str | None:
+        return sheet.find(name) or by_spelling.get(name.strip())
+
+    origins = {name: found for name in names if (found := find(name))}
+    if source.target in origins.values():
+        raise InputError(f"{source.target!r} is an input of the model. Pass another --target.")
+    if dropped := set(origins.values()).difference(source.columns):
+        raise InputError(f"The model needs {listed(sorted(dropped))}. Take that out of --drop.")
+    if len(set(origins.values())) < len(origins):
+        raise InputError(
+            "Several of the model's columns match one column of the file. Name the file's "
+            f"columns exactly as the model does: {listed(names)}."
+        )
+    free = set(source.columns).difference(origins.values())
+    blocks: dict[str, dict[str, str]] = defaultdict(dict)
+    for name in names:
+        cuts = [] if name in origins else [mark.start() for mark in re.finditer("[_=.]", name)]
+        for cut in reversed(cuts):
+            if (column := find(name[:cut])) in free:
+                blocks[str(column)][name] = name[cut + 1 :]
+                break
+    return origins, blocks
+
+
+def _check_complete(source: Source, missing: list[str]) -> None:
+    if missing:
+        files = f"{source.data} or {source.train}" if source.train else source.data
+        raise InputError(
+            f"{files} lacks the columns {listed(missing)}, which the model was fitted on. Add "
+            "them. Only one-hot columns named COLUMN_LEVEL can be made from other columns."
+        )
+
+
+def _placed(source: Source, inputs: Inputs, columns: Sequence[str | None]) -> dict[int, Input]:
+    """LightGBM keeps the levels of its categories, but not which columns they belong to."""
+    if not inputs.unplaced:
+        return inputs.special
+    positions = sorted(inputs.special)
+    if len(positions) != len(inputs.unplaced):
+        positions = [
+            j
+            for j, name in enumerate(columns)
+            if j in inputs.special or (name and _holds_levels(source, name))
+        ]
+    if len(positions) != len(inputs.unplaced):
+        raise InputError(
+            f"The model has {len(inputs.unplaced)} categories, with the levels "
+            f"{listed(listed(levels, 3) for levels in inputs.unplaced)}, but does not say which "
+            f"columns they are, and {len(positions)} columns look like one. Name in --category "
+            "exactly those that were pandas categories at training."
+        )
+    return {
+        j: Input(Form.CATEGORY, each) for j, each in zip(positions, inputs.unplaced, strict=True)
+    }
+
+
+def _holds_levels(source: Source, name: str) -> bool:
+    return name in source.categories or cells.is_text(cells.values(source.sheet, name))
+
+
+def _column(
+    source: Source, name: str, wanted: Input, given: Sequence[Any] | None
+) -> tuple[Any, list[str]]:
+    """One column as the model takes it, and notes."""
+    sheet = source.sheet
+    if given is not None:
+        return _by_given_levels(sheet, name, wanted, given)
+    if wanted.levels is not None:
+        return _by_known_levels(sheet, name, wanted.form, wanted.levels)
+    if wanted.form is Form.CATEGORY:
+        raise _unknown_coding(sheet, name, "as a category, but does not remember its levels")
+    if wanted.form is Form.STRINGS:
+        raw = sheet.cells[name].astype(TEXT).fillna("")
+        if (empty := raw[raw.str.strip().eq("").to_numpy(bool)]).size:
+            raise InputError(
+                f"The category {name!r} is missing, first {first(empty)}, which this model does "
+                "not allow. Fill those cells with the label that stood for them at training."
+            )
+        return raw.to_numpy(object), _unchecked(name)
+    column = (cells.labels if name in source.categories else cells.values)(sheet, name)
+    if wanted.form is Form.NUMBERS and column.dtype.kind not in "biuf":
+        if cells.dates(name, column) is not None:
+            raise InputError(
+                f"The model takes {name!r} as numbers, but it holds dates. Write them as the "
+                "numbers that they were at training."
+            )
+        raise _unknown_coding(sheet, name, f"as numbers, but it holds {first(column.dropna())}")
+    raw = sheet.cells[name]
+    if not cells.is_text(column):
+        return column.array if column.dtype.kind == "M" else column.to_numpy(), []
+    if isinstance(raw.dtype, pd.CategoricalDtype):
+        return raw.array, _unchecked(name)
+    is_missing = (column.isna() | column.eq("None")).to_numpy(bool)
+    return np.where(is_missing, np.nan, raw.to_numpy(object)), _unchecked(name)
+
+
+def _by_known_levels(
+    sheet: Sheet, name: str, form: Form, levels: Sequence[Any]
+) -> tuple[Any, list[str]]:
+    text, codes = coded(sheet, name, levels)
+    is_new = (codes < 0) & text.notna().to_numpy()
+    if form is Form.CATEGORY:
+        notes = strangers(name, text[is_new], len(text), levels, "It counts as missing.")
+        return pd.Categorical.from_codes(codes, levels), notes
+    notes = strangers(name, text[is_new], len(text), levels, "The model's encoder deals with it.")
+    column = np.array([*levels, np.nan], object)[codes]
+    if is_new.any():
+        new = text if isinstance(levels[0], str) else cells.values(sheet, name)
+        column[is_new] = new.to_numpy(object)[is_new]
+    return pd.Series(column).infer_objects().to_numpy(), notes
+
+
+def _by_given_levels(
+    sheet: Sheet, name: str, wanted: Input, given: Sequence[Any]
+) -> tuple[Any, list[str]]:
+    if wanted.levels is not None or wanted.form is Form.STRINGS:
+        raise InputError(f"The model knows the levels of {name!r}. Take it out of --levels.")
+    text, codes = coded(sheet, name, given)
+    if len(set(given)) < len(given):
+        raise InputError(f"--levels names a level of {name!r} twice. Give each once.")
+    if (unknown := text[(codes < 0) & text.notna().to_numpy()]).size:
+        raise InputError(f"{name!r} holds {first(unknown)}. Add that level to --levels.")
+    note = f"The levels of {name!r} were numbered from 0 in the order {listed(given)}."
+    if wanted.form is Form.CATEGORY:
+        return pd.Categorical.from_codes(codes, given), [note]
+    return np.where(codes < 0, np.nan, codes), [note]
+
+
+def _unknown_coding(sheet: Sheet, name: str, problem: str) -> InputError:
+    example = _pasted(sorted_levels(sheet, name)[:4], f"{name}=")
+    return InputError(
+        f"The model takes {name!r} {problem}. List all its levels in the order of their numbers "
+        f"at training, in the form --levels {example}. If they were sorted, and each occurs here, "
+        f"--levels {shlex.quote(name)} is enough."
+    )
+
+
+def _unchecked(name: str) -> list[str]:
+    return [
+        f"The model does not list the levels of {name!r}, so check that the file spells them as "
+        "at training."
+    ]
+
+
+def _pasted(items: Sequence[Any], start: str = "") -> str:
+    """A flag's value that the user can paste into a shell."""
+    return shlex.quote(start + ",".join(f'"{i}"' if "," in str(i) else str(i) for i in items))
