@@ -19,6 +19,7 @@ RESERVED = frozenset(
     {"model", "X", "y", "method", "scoring", "feature_groups", "features", "encoder", "train"}
     | {"within", "sample_weight", "random_state", "n_jobs", "progress", "registry"}
     | {"estimator", "cv", "groups", "level", "task", "engine"}
+    | {"train_sample_weight", "train_within"}
 )
 
 

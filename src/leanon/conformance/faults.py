@@ -1,0 +1,73 @@
+"""The faults that adapters and methods can both have."""
+
+import pickle
+import random
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from leanon.data.table import as_table
+from leanon.errors import cause
+
+
+def require(holds: object, fault: str) -> None:
+    """Unlike `assert`, this survives `python -O`."""
+    if not holds:
+        raise AssertionError(fault)
+
+
+@contextmanager
+def no_error(title: str) -> Iterator[None]:
+    try:
+        yield
+    except AssertionError:
+        raise
+    except Exception as error:
+        raise AssertionError(f"{title} ({cause(error)}).") from error
+
+
+@contextmanager
+def random_states_restored() -> Iterator[None]:
+    numpy_state, python_state = _random_states()
+    try:
+        yield
+    finally:
+        np.random.set_state(numpy_state)  # noqa: NPY002
+        random.setstate(python_state)
+
+
+@contextmanager
+def no_global_randomness(title: str, remedy: str) -> Iterator[None]:
+    with random_states_restored():
+        # From a fresh state, seeding shows too: it may restore the very state that it left before.
+        np.random.seed()  # noqa: NPY002
+        random.seed()
+        before = pickle.dumps(_random_states())
+        yield
+        same = pickle.dumps(_random_states()) == before
+        require(same, f"{title} used the global random state. {remedy}")
+
+
+def _random_states() -> tuple[Any, Any]:
+    return np.random.get_state(legacy=False), random.getstate()  # noqa: NPY002
+
+
+def same_table(X: Any, Z: Any) -> bool:
+    ours, theirs = as_table(X), as_table(Z)
+    if ours.names != theirs.names:
+        return False
+    if isinstance(X, pd.DataFrame):
+        return bool(X.equals(Z))
+    pairs = ((ours.column(j), theirs.column(j)) for j in range(ours.n_columns))
+    return all(pd.Series(a.values).equals(pd.Series(b.values)) for a, b in pairs)
+
+
+def same_numbers(ours: Any, theirs: Any) -> bool:
+    """Equal but for rounding, which in float32 depends on how rows are batched."""
+    ours, theirs = np.asarray(ours, float), np.asarray(theirs, float)
+    if ours.shape != theirs.shape:
+        return False
+    return bool(np.allclose(ours, theirs, rtol=1e-6, atol=1e-5 * theirs.std()))
