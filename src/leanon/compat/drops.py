@@ -1,0 +1,142 @@
+"""How far a score falls under given shuffles: by our engines where they can tell, else directly."""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from sklearn.utils.parallel import Parallel, delayed
+
+from leanon.api.importance import importance
+from leanon.arrays import Array
+from leanon.compat.scorers import for_engines
+from leanon.compat.shuffles import Shuffles
+from leanon.data.features import Feature
+from leanon.data.table import Table
+from leanon.errors import InputError, LeanonError, ModelError, cause
+from leanon.job import Job
+from leanon.method import Method
+from leanon.result import Result
+
+_DONORS_AT_ONCE = 1 << 20
+_SAME_SCORE = 1e-6
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Rows, and the shuffles of each of their features."""
+
+    table: Table
+    y: Any
+    """As the user gave it, since their own scorer may count on its type."""
+    groups: Mapping[Hashable, Sequence[Hashable]]
+    shuffles: Shuffles
+    weights: Any = None
+    n_jobs: int | None = None
+
+    def drops(self, model: Any, scorer: Any) -> tuple[Any, Any]:
+        """The baseline, and the falls by feature and shuffle. Dicts, if the scorer gives dicts."""
+        weights = {} if self.weights is None else {"sample_weight": self.weights}
+        y = self.y
+
+        def score(X: Any) -> Any:
+            return scorer(model, X, y, **weights)
+
+        metric = None if y is None else for_engines(model, scorer, self.weights)
+        try:
+            baseline = score(self.table.copy())
+        except Exception as error:
+            if metric is None:
+                raise ModelError(
+                    f"The model could not be scored ({cause(error)}). Check that it is fitted, and "
+                    "that X, y and the scorer suit it."
+                ) from error
+            # An adapter may mend the model's predictions. If not, its error says more.
+            return self._by_engines(model, metric, None)
+        if metric is not None:
+            # The peers also take what we refuse, such as a label that the model never saw.
+            with suppress(LeanonError):
+                return self._by_engines(model, metric, baseline)
+        place = {name: j for j, name in enumerate(self.table.names)}
+        features = [[place[name] for name in columns] for columns in self.groups.values()]
+        scores = shuffled_scores(score, self.table, features, self.shuffles, self.n_jobs)
+        if not isinstance(baseline, dict):
+            return baseline, baseline - np.array(scores)
+        return baseline, {
+            name: value - np.array([[each[name] for each in row] for row in scores])
+            for name, value in baseline.items()
+        }
+
+    def _by_engines(self, model: Any, metric: Any, expected: float | None) -> tuple[float, Array]:
+        places, shuffles = {name: k for k, name in enumerate(self.groups)}, self.shuffles
+        found: dict[Hashable, Array] = {}
+
+        @dataclass(frozen=True)
+        class GivenShuffles(Method):
+            name = "compat"
+            needs = frozenset({"rows", "labels"})
+
+            def compute(self, job: Job) -> Result:
+                if expected is not None and not np.isclose(
+                    job.baseline, expected, _SAME_SCORE, _SAME_SCORE
+                ):
+                    raise ModelError("The adapter's score is not the model's own.")
+
+                def fall(feature: Feature) -> float:
+                    stacks = _stacks(shuffles(places[feature.name]), job.n_rows)
+                    drops = np.concatenate([job.score_drops(feature, each) for each in stacks])
+                    found[feature.name] = drops
+                    return float(drops.mean())
+
+                _ = job.baseline  # bad input shows here, before any long work
+                return job.result(job.map(fall))
+
+        result = importance(
+            model,
+            self.table.native,
+            self.y,
+            method=GivenShuffles(),
+            scoring=metric,
+            feature_groups=self.groups,
+            n_jobs=self.n_jobs,
+            progress=False,
+        )
+        assert result.baseline is not None
+        return result.baseline, np.array([found[name] for name in places])
+
+
+def shuffled_scores(
+    score: Callable[[Any], Any],
+    table: Table,
+    features: Sequence[Sequence[int]],
+    shuffles: Shuffles,
+    n_jobs: int | None = None,
+) -> list[list[Any]]:
+    """`score` of the table, by feature and shuffle."""
+
+    def of_feature(place: int, positions: Sequence[int]) -> list[Any]:
+        rows = np.arange(table.n_rows)
+        return [score(table.mix(rows, dict.fromkeys(positions, each))) for each in shuffles(place)]
+
+    return list(Parallel(n_jobs)(delayed(of_feature)(*each) for each in enumerate(features)))
+
+
+def checked_beside(title: str, values: Any, table: Table) -> Any:
+    """Values that go with the rows, in their own type, or None."""
+    if values is None:
+        return None
+    shape = values.shape if hasattr(values, "shape") else np.shape(values)
+    if shape[:1] != (table.n_rows,):
+        raise InputError(
+            f"X has {table.n_rows} rows but {title} has the shape {shape}. "
+            "Pass the same rows in both."
+        )
+    return values
+
+
+def _stacks(donors: Iterable[Array], n_rows: int) -> Iterator[Array]:
+    remaining = iter(donors)
+    while some := list(islice(remaining, max(1, _DONORS_AT_ONCE // n_rows))):
+        yield np.stack(some)

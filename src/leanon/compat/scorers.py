@@ -1,0 +1,64 @@
+"""What the peers mean by `scoring`, and which of those scores our engines can compute."""
+
+import copy
+from inspect import isfunction
+from typing import Any
+
+from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.metrics import get_scorer, get_scorer_names
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import Pipeline
+
+from leanon.errors import InputError, ModelError, unknown
+
+
+def own_score(model: Any, X: Any, y: Any, **weights: Any) -> Any:
+    return model.score(X, y, **weights)
+
+
+def checked_scorer(model: Any, scoring: Any) -> Any:
+    """A function of a model, X and y."""
+    if scoring is None:
+        if not hasattr(model, "score"):
+            raise ModelError(
+                f"This {type(model).__name__} has no score method. Pass scoring=, or use "
+                "leanon.importance, which has a default score for any model."
+            )
+        return own_score
+    if isinstance(scoring, str):
+        if scoring not in get_scorer_names():
+            raise unknown("scorer", scoring, get_scorer_names())
+        return get_scorer(scoring)
+    if not callable(scoring):
+        raise InputError(f"scoring must be a scorer, its name or None, not {scoring!r}.")
+    if isfunction(scoring) and scoring.__module__.startswith("sklearn.metrics."):
+        name = scoring.__name__
+        raise InputError(f"{name} is a metric, not a scorer. Pass make_scorer({name}), or a name.")
+    return scoring
+
+
+def for_engines(model: Any, scorer: Any, weights: Any) -> Any:
+    """The same score as a function of y and the predictions alone, or None if it may be more."""
+    if scorer is own_score:
+        scorer = _behind_score(model)
+    if type(scorer) is not type(get_scorer("r2")):
+        return None
+    if weights is not None:
+        # Weights go to the metric alone: to the peers, a row of weight 0 is still a donor.
+        scorer = copy.copy(scorer)
+        scorer._kwargs = {**scorer._kwargs, "sample_weight": weights}
+    return scorer
+
+
+def _behind_score(model: Any) -> Any:
+    """The scorer that the model's `score` method is known to apply, if any."""
+    owner = next((kind for kind in type(model).__mro__ if "score" in vars(kind)), None)
+    if owner is Pipeline:
+        return _behind_score(model[-1])
+    if owner is GridSearchCV.__base__ and hasattr(model, "best_estimator_"):
+        if model.scoring is None:
+            return _behind_score(model.best_estimator_)
+        return model.scorer_[model.refit] if isinstance(model.scorer_, dict) else model.scorer_
+    if owner in (ClassifierMixin, RegressorMixin):
+        return get_scorer("accuracy" if owner is ClassifierMixin else "r2")
+    return None
