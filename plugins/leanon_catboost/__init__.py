@@ -1,1 +1,13 @@
 """CatBoost's models."""
+
+import sys
+from typing import Any
+
+import leanon
+from leanon_catboost.adapters import CatBoostAdapter
+
+
+@leanon.hookimpl
+def leanon_model_adapter(model: Any) -> leanon.ModelAdapter | None:
+    catboost = sys.modules.get("catboost")
+    return CatBoostAdapter(model) if catboost and isinstance(model, catboost.CatBoost) else None
