@@ -8,11 +8,20 @@ from numpy.typing import NDArray
 Array: TypeAlias = NDArray[Any]
 
 
-def from_all_rows(rng: np.random.Generator, n_rows: int, weights: Array | None) -> Array:
-    """A permutation, or with weights a draw in proportion to them."""
-    if weights is None:
-        return rng.permutation(n_rows)
-    return rng.choice(n_rows, n_rows, p=weights / weights.sum())
+class AllRows:
+    """A donor is any row, the row itself included."""
+
+    def __init__(self, n_rows: int, weights: Array | None) -> None:
+        self._n_rows = n_rows
+        self._edges = None if weights is None else np.cumsum(weights / weights.sum())[:-1]
+
+    def draw(self, rng: np.random.Generator) -> Array:
+        """A permutation, or with weights a draw in proportion to them."""
+        if self._edges is None:
+            return rng.permutation(self._n_rows)
+        # Sorted points are found several times faster.
+        points = np.sort(rng.random(self._n_rows))
+        return rng.permutation(np.searchsorted(self._edges, points, "right"))
 
 
 class Blocks:
@@ -30,36 +39,21 @@ class Blocks:
     def draw(self, rng: np.random.Generator) -> Array:
         n = len(self.codes)
         if self._weights is None:  # pass the values along a random ring
-            return self._turned(np.lexsort((rng.random(n), self.codes)), 1)
+            return self._donors(np.lexsort((rng.random(n), self.codes)), self._next())
         places, last = np.arange(n), self._start + self._size - 1
         own = (self._weights / np.bincount(self.codes, self._weights)[self.codes])[self._order]
         edges = np.append(0, np.cumsum(own))
         points = edges[self._start] + rng.random(n) * (1 - own)
         points += own * (points >= edges[:-1])  # step over the row's own stretch
         drawn = (np.searchsorted(edges, points, "right") - 1).clip(self._start, last)
-        drawn = np.where(drawn == places, self._next(1), drawn)  # rounding at an edge
-        donors = np.empty(n, np.intp)
-        donors[self._order] = self._order[drawn]
-        return donors
+        drawn = np.where(drawn == places, self._next(), drawn)  # rounding at an edge
+        return self._donors(self._order, drawn)
 
-    def turn(self, steps: int) -> tuple[Array, Array]:
-        """Donors `steps` places on, and each one's share among its row's donors.
+    def _next(self) -> Array:
+        places = np.arange(len(self.codes))
+        return np.asarray(self._start + (places - self._start + 1) % self._size)
 
-        From 1 to `largest - 1` steps, every pair of rows in a block comes up with a share once.
-        """
-        donors, sizes = self._turned(self._order, steps), np.bincount(self.codes)[self.codes]
-        weights = np.ones(len(donors)) if self._weights is None else self._weights
-        others = np.bincount(self.codes, weights)[self.codes] - weights
-        return donors, np.divide(
-            weights[donors], others, out=np.zeros(len(donors)), where=steps < sizes
-        )
-
-    def _next(self, steps: int) -> Array:
-        return np.asarray(
-            self._start + (np.arange(len(self.codes)) - self._start + steps) % self._size
-        )
-
-    def _turned(self, order: Array, steps: int) -> Array:
+    def _donors(self, order: Array, places: Array) -> Array:
         donors = np.empty(len(order), np.intp)
-        donors[order] = order[self._next(steps)]
+        donors[order] = order[places]
         return donors

@@ -1,18 +1,18 @@
 """The permutation method."""
 
+from __future__ import annotations
+
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from numbers import Integral, Real
 
 import numpy as np
 
 import leanon
-from leanon_permutation.donors import Blocks, from_all_rows
-from leanon_permutation.estimates import Estimate, Estimator
+from leanon_permutation.donors import AllRows, Array, Blocks
 
 _DEFAULT_SHUFFLES = 5
 _CHEAP_BLOCK = 12
-_FEWEST_UNITS = 10
 
 
 def _is_count(value: object, least: int) -> bool:
@@ -30,8 +30,12 @@ class Permutation(leanon.Method):
     """A count of shuffles, "exact" for all pairs of rows, or "auto": exact where that is cheap."""
     max_samples: int | float | None = None
     """A count or a share of the rows, drawn once for the baseline and all features."""
+    intervals: bool = True
+    """False saves their time, which is felt only with a scorer whose rows must be resampled."""
 
     def __post_init__(self) -> None:
+        if self.intervals not in (True, False):
+            raise leanon.InputError(f"intervals must be True or False, not {self.intervals!r}.")
         if self.n_repeats not in ("auto", "exact") and not _is_count(self.n_repeats, 1):
             raise leanon.InputError(
                 f"n_repeats must be 'auto', 'exact' or a count from 1, not {self.n_repeats!r}."
@@ -53,34 +57,26 @@ class Permutation(leanon.Method):
                 "score, accuracy, or squared or absolute error. Pass one, or a count of shuffles."
             )
         _ = job.features, job.baseline  # bad input shows here, before any long work
-        estimator, within, weights = Estimator(job), job.within, job.sample_weight
-        blocks = None if within is None else Blocks(within, weights)
-        draw = blocks.draw if blocks else partial(from_all_rows, n_rows=job.n_rows, weights=weights)
-
-        def estimate(feature: leanon.Feature) -> Estimate:
-            if not self._is_exact(job, feature, blocks):
-                count = _DEFAULT_SHUFFLES if isinstance(self.n_repeats, str) else self.n_repeats
-                return estimator.over_shuffles(feature, draw, count)
-            if blocks:
-                return estimator.over_pairs_within(feature, blocks)
-            return estimator.over_all_pairs(feature)
-
-        estimates = job.map(estimate)
-        errors, notes = np.sqrt([each.variance for each in estimates]), []
-        too_few = estimator.n_units < _FEWEST_UNITS
-        if job.row_wise and too_few:
-            units = "`within` groups" if blocks else "rows"
-            notes.append(
-                f"There are no intervals, since they need {_FEWEST_UNITS} {units} or more."
-            )
-        return job.result(
-            [each.value for each in estimates],
-            errors if job.row_wise and not too_few else None,
-            notes,
-            dof=estimator.dof,
-            repeats=[each.repeats for each in estimates],
-            exact=not any(len(each.repeats) for each in estimates),
+        within, weights, strata = job.within, job.sample_weight, self._strata(job)
+        everyone, groups = (
+            AllRows(job.n_rows, weights),
+            None if within is None else Blocks(within, weights),
         )
+        count = _DEFAULT_SHUFFLES if isinstance(self.n_repeats, str) else self.n_repeats
+
+        def estimate(feature: leanon.Feature) -> leanon.Estimate:
+            blocks = groups if strata is None else Blocks(strata(feature), weights)
+            donors, codes = None, blocks.codes if blocks else None
+            if not self._is_exact(job, feature, blocks):
+                rng = job.rng(feature)
+                donors = ((blocks or everyone).draw(rng) for _ in range(count))
+            return job.estimate(feature, donors, blocks=codes, interval=self.intervals)
+
+        return job.result(job.map(estimate))
+
+    def _strata(self, job: leanon.Job) -> Callable[[leanon.Feature], Array] | None:
+        """For a subclass: each row's stratum for a feature, from 0. Donors stay in theirs."""
+        return None
 
     def _sample(self, job: leanon.Job) -> leanon.Job:
         size, n = self.max_samples, job.n_rows
@@ -88,7 +84,13 @@ class Permutation(leanon.Method):
             size = max(2, int(size * n))
         if size is None or size >= n:
             return job
-        return job.subset(np.sort(job.rng().choice(n, int(size), replace=False)))
+        within = job.within
+        if within is None:
+            return job.subset(np.sort(job.rng().choice(n, int(size), replace=False)))
+        # Whole groups, since part of a query is another query.
+        order = job.rng().permutation(within.max() + 1)
+        enough = np.searchsorted(np.cumsum(np.bincount(within)[order]), size) + 1
+        return job.subset(np.flatnonzero(np.isin(within, order[:enough])))
 
     def _is_exact(self, job: leanon.Job, feature: leanon.Feature, blocks: Blocks | None) -> bool:
         if self.n_repeats != "auto":

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -14,40 +14,28 @@ from numpy.typing import ArrayLike
 from leanon.adapter import ModelAdapter
 from leanon.arrays import Array
 from leanon.attribution import Attribution
+from leanon.bench import Bench
 from leanon.data.features import Feature, choose_features
-from leanon.data.rows import Rows
-from leanon.data.target import Target
-from leanon.engines.engine import Engine
-from leanon.engines.router import Router
-from leanon.errors import InputError, ModelError, PluginError, listed
+from leanon.errors import ModelError, PluginError, listed
+from leanon.estimates.estimate import Estimate, notes_on
 from leanon.parallel import spread
+from leanon.refits import Refits
+from leanon.request import Request
 from leanon.result import Result
-from leanon.scoring.caveats import driven_by_clipping, no_better_than_a_constant
-from leanon.scoring.scorer import Scorer
-from leanon.subject import Subject
 from leanon.trees.ensemble import TreeEnsemble
+
+__all__ = ["Job", "Request"]
 
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
-class Request:
-    """One call's arguments, checked."""
+@dataclass
+class _Trail:
+    """What a method's questions have left for its result."""
 
-    subject: Subject
-    rows: Rows | None
-    features: Sequence[Feature]
-    """All of them, asked for or not."""
-    wanted: Any
-    method: str
-    options: dict[str, Any]
-    by_trees: bool
-    scoring: Any
-    train: Rows | None
-    random_state: int
-    n_jobs: int | None
-    progress: bool | None
-    notes: list[str] = field(default_factory=list)
+    used: set[str] = field(default_factory=set)
+    """Any of "rng", "scorer", "sample_weight" and "within"."""
+    notes: dict[str, None] = field(default_factory=dict)
 
 
 class Job:
@@ -58,9 +46,7 @@ class Job:
     """
 
     def __init__(self, request: Request) -> None:
-        self._request = request
-        self._engines: dict[Hashable, str] = {}
-        self._is_random = False
+        self._request, self._bench, self._trail = request, Bench(request), _Trail()
 
     @cached_property
     def features(self) -> tuple[Feature, ...]:
@@ -75,28 +61,34 @@ class Job:
         return self._request.subject.adapter
 
     @property
+    def encoder(self) -> Any:
+        """What the user passed as `encoder=`, or None. `adapter` already runs it."""
+        return self._request.encoder
+
+    @property
     def X(self) -> Any:
         """A new copy of the rows, in the user's type, without those of weight 0."""
-        return self._rows.table.copy()
+        return self._bench.rows.table.copy()
 
     @property
     def n_rows(self) -> int:
-        return self._rows.table.n_rows
+        return self._bench.rows.table.n_rows
 
     @property
     def y(self) -> Array | None:
-        return copy.copy(self._rows.y)
+        return copy.copy(self._bench.rows.y)
 
     @property
     def sample_weight(self) -> Array | None:
         """Positive weights, or None if all rows count alike."""
-        return copy.copy(self._rows.weights)
+        self._trail.used.add("sample_weight")
+        return copy.copy(self._bench.rows.weights)
 
     @property
     def within(self) -> Array | None:
         """A code from 0 for each row's query, panel or period. Each has at least two rows."""
-        codes = self._rows.within
-        return None if codes is None else np.unique(codes, return_inverse=True)[1]
+        self._trail.used.add("within")
+        return copy.copy(self._bench.within)
 
     @property
     def train(self) -> tuple[Any, Array | None] | None:
@@ -114,7 +106,7 @@ class Job:
 
     def rng(self, feature: Feature | None = None) -> np.random.Generator:
         """A new generator that depends on `random_state` and the feature's columns alone."""
-        self._is_random = True
+        self._trail.used.add("rng")
         key = () if feature is None else feature.positions
         return np.random.default_rng(
             np.random.SeedSequence(self._request.random_state, spawn_key=key)
@@ -123,196 +115,236 @@ class Job:
     def subset(self, rows: ArrayLike) -> Job:
         """The same job on some of its rows, baseline included. Return that job's result."""
         request = self._request
-        some, notes = self._rows.take(np.asarray(rows)).counted()
+        some, notes = self._bench.rows.take(np.asarray(rows)).counted()
         job = Job(replace(request, rows=some, notes=request.notes + notes))
-        job._is_random = self._is_random
+        job._trail.used |= self._trail.used
         return job
 
     def map(self, function: Callable[[Feature], T]) -> list[T]:
-        """`function` of each feature, with a progress bar, and on threads where that pays."""
-        request, features = self._request, self.features
-        n_jobs = request.n_jobs if self._scores_by_trees() else 1
-        return spread(function, features, n_jobs, request.method, request.progress)
+        """`function` of each feature, with a progress bar, and in parallel where that pays.
 
-    @cached_property
+        It may run in another process, so it must return all that it finds.
+        """
+        request, features = self._request, self.features
+        # Only the tree engine leaves cores idle: a model's own predict and fit have their threads.
+        spreads = request.n_jobs is not None or self._bench.scores_by_trees(features)
+        task, n_jobs = partial(self._traced, function), request.n_jobs if spreads else 1
+        answers = []
+        for feature, (answer, engine, trail) in zip(
+            features, spread(task, features, n_jobs, request.method, request.progress), strict=True
+        ):
+            answers.append(answer)
+            self._trail.used |= trail.used
+            self._trail.notes |= trail.notes
+            self._bench.engines |= {feature.name: engine} if engine else {}
+        return answers
+
+    @property
     def baseline(self) -> float:
         """The untouched model's score."""
-        scorer = self._scorer
-        if scorer.response is None:
-            return scorer.of_model(self._router.responder, self.X)
-        return scorer.of_predictions(self._router.untouched(scorer.response))
+        return float(self._bench.untouched.scores[0])
 
     @property
     def row_wise(self) -> bool:
         """Whether the score is a mean over rows, which `loss_rises` and `pair_means` need."""
-        return self._scorer.loss is not None
+        return self._bench.scorer.loss is not None
 
     def predict(self, feature: Feature, donors: ArrayLike, response: str = "predict") -> Any:
         """The model's `predict`, `predict_proba` or `decision_function` on the swapped rows."""
-        if response not in self.adapter.responses:
-            raise ModelError(
-                f"The method {self._request.method!r} needs the model's {response}, but it gives "
-                f"only {listed(self.adapter.responses)}. Choose another method."
-            )
-        stack, shape = self._donors(donors)
-        engine, columns = self._route(feature, response, None)
-        values = engine.swapped(response, columns, stack)
-        return self._target.decode(response, values.reshape(*shape, -1))
+        self._require(response)
+        engine, columns = self._bench.route(feature, response, None)
+        values = engine.swapped(response, columns, self._stack(donors))
+        return self._bench.target.decode(response, values.reshape(*np.shape(donors), -1))
+
+    def predict_mixed(self, sources: ArrayLike, response: str = "predict") -> Any:
+        """The model's answer on new rows: column j of row i comes from row `sources[i, j]` of X."""
+        self._require(response)
+        bench, table = self._bench, self._bench.rows.table
+        given = self._positions("Sources", sources, (2,), table.n_columns, "rows")
+        X = table.mix(given[:, 0], dict(enumerate(given.T)))
+        return bench.target.decode(response, bench.router.responder(response, X))
 
     def score_drops(self, feature: Feature, donors: ArrayLike) -> Array:
         """How far the score falls, for each shuffle."""
-        scorer, (stack, shape) = self._scorer, self._donors(donors)
-        if scorer.loss is not None:
-            return np.asarray(self.loss_rises(feature, donors) @ scorer.shares)
-        if scorer.response is None:
-            self._engines[feature.name] = "predict"
-            rows, table = np.arange(self.n_rows), self._rows.table
-            tables = (table.mix(rows, dict.fromkeys(feature.positions, each)) for each in stack)
-            drops = [self.baseline - scorer.of_model(self._router.responder, X) for X in tables]
-        else:
-            engine, columns = self._route(feature, scorer.response, scorer)
-            own = scorer.of_predictions(engine.untouched(scorer.response))
-            swapped = engine.swapped(scorer.response, columns, stack)
-            drops = [own - scorer.of_predictions(each) for each in swapped]
-        return np.reshape(drops, shape[:-1])
+        estimate = self.estimate(feature, self._stack(donors), interval=False)
+        return estimate.repeats.reshape(np.shape(donors)[:-1])
 
     def loss_rises(self, feature: Feature, donors: ArrayLike) -> Array:
         """How far each row's loss rises."""
-        (stack, shape), rows = self._donors(donors), np.arange(self.n_rows)
-        engine, columns, response = self._route_losses(feature)
-        own = self._scorer.losses(engine.untouched(response), rows)
+        stack, rows, scorer = self._stack(donors), np.arange(self.n_rows), self._bench.scorer
+        engine, columns, response = self._bench.route_losses(feature)
+        own = scorer.losses(engine.untouched(response), rows)
         swapped = engine.swapped(response, columns, stack)
-        return np.reshape([self._scorer.losses(each, rows) - own for each in swapped], shape)
+        return np.reshape([scorer.losses(each, rows) - own for each in swapped], np.shape(donors))
 
     def pair_means(self, feature: Feature) -> tuple[Array, Array]:
         """Each row's mean rise in loss over all donors, and the mean rise that it causes as one.
 
         Both are weighted, and the weighted mean of either is the exact permutation importance.
         """
-        engine, columns, response = self._route_losses(feature)
-        return engine.pair_means(response, columns, self._scorer.losses, self._scorer.shares)
+        (engine, columns, response), scorer = self._bench.route_losses(feature), self._bench.scorer
+        return engine.pair_means(response, columns, scorer.losses, scorer.shares)
 
     def pairs_are_cheap(self, feature: Feature) -> bool:
         """Whether `pair_means` works and costs about as much as a few shuffles."""
         if not self.row_wise:
             return False
-        engine, columns, _ = self._route_losses(feature)
+        engine, columns, _ = self._bench.route_losses(feature)
         return engine.pairs_are_cheap(columns)
+
+    def estimate(
+        self,
+        feature: Feature,
+        donors: Iterable[ArrayLike] | None = None,
+        *,
+        blocks: ArrayLike | None = None,
+        interval: bool = True,
+    ) -> Estimate:
+        """The mean fall in score with its standard error, for any scorer. `result` takes these.
+
+        `donors` has a shuffle in each item, and may be a generator. None means all pairs of rows,
+        for a `row_wise` score. If a donor is always another row of the same block, `blocks` labels
+        each row with its block; by default they are the `within` groups.
+        """
+        estimator, codes = self._bench.estimator(feature), self._bench.within
+        if blocks is not None:
+            codes = np.unique(blocks, return_inverse=True)[1]
+            codes = self._positions("Blocks", codes, (1,), self.n_rows, "")
+        if donors is not None:
+            # Copied, since a generator may fill one buffer again and again.
+            shuffles = (each.copy() for item in donors for each in self._stack(item))
+            trial = partial(self._bench.swapped, feature)
+            return estimator.over_shuffles(trial, shuffles, codes, interval)
+        if codes is None:
+            estimate = estimator.over_all_pairs(*self.pair_means(feature))
+        else:
+            estimate = estimator.over_blocks(partial(self.loss_rises, feature), codes)
+        return estimate if interval else Estimate(estimate.value)
+
+    def refitter(self, *, interval: bool = True) -> Callable[[Callable[[Any], Any]], Estimate]:
+        """Fits the model again on `train`, and returns a function that compares others with that.
+
+        It takes an edit, a function from a table to a table. It fits a model on the edited training
+        rows, scores it on the edited X, and returns the fall in score with its paired error.
+        """
+        refits = Refits(self._bench, interval)
+        self._trail.used.add("within")
+        self._trail.notes |= dict.fromkeys(refits.notes)
+
+        def compare(edit: Callable[[Any], Any]) -> Estimate:
+            estimate, notes = refits.estimate(edit)
+            self._trail.notes |= dict.fromkeys(notes)
+            return estimate
+
+        return compare
 
     def result(
         self,
-        values: ArrayLike,
+        values: ArrayLike | Sequence[Estimate],
         std_error: ArrayLike | None = None,
         notes: Iterable[str] = (),
         *,
-        dof: float = np.inf,
+        dof: ArrayLike = np.inf,
         repeats: Sequence[ArrayLike] | None = None,
         exact: bool | None = None,
     ) -> Result:
-        """The result, from one value for each feature. Higher must mean more important.
+        """The result, from a number or an `Estimate` for each feature. Higher is more important.
 
         Intervals use Student's t with `dof` degrees of freedom. `repeats` has each feature's
-        importance in each shuffle. `exact` is by default whether `rng` was never called.
+        importance in each shuffle. `exact` is by default whether `rng` was never called. Estimates
+        bring all of these with them.
         """
-        request, scored = self._request, "_scorer" in vars(self)
-        importances = self._per_feature("values", values)
+        request, bench, names = self._request, self._bench, [f.name for f in self.features]
+        numbers: Any = values
+        if isinstance(values, Sequence) and values and isinstance(values[0], Estimate):
+            estimates: list[Estimate] = list(numbers)
+            numbers = self._per_feature("estimates", [each.value for each in estimates])
+            errors = [each.std_error for each in estimates]
+            std_error = None if np.isnan(errors).all() else errors
+            dof, repeats = [each.dof for each in estimates], [each.repeats for each in estimates]
+            exact = not any(len(each.repeats) for each in estimates) if exact is None else exact
+            notes = [*notes, *notes_on(names, estimates)]
+        importances = self._per_feature("values", numbers)
         if not np.isfinite(importances).all():
             raise PluginError(f"The method {request.method!r} gave NaN or infinity. Give numbers.")
+        scored = bench.is_scored or "scorer" in self._trail.used
         ours = [*request.notes, *(self._attribution.notes if request.by_trees else [])]
-        ours += self._caveats(self.features[importances.argmax()]) if scored else []
-        ours += self._router.notes if "_router" in vars(self) else []
+        ours += bench.caveats(self.features[importances.argmax()]) if scored else []
+        ours += [*bench.engine_notes, *self._trail.notes, *self._ignored(scored)]
         return Result(
             method=request.method,
             options=request.options,
             feature_groups={feature.name: list(feature.columns) for feature in self.features},
-            scoring=self._scorer.name if scored else None,
+            scoring=bench.scorer.name if scored else None,
             baseline=self.baseline if scored else None,
-            exact=not self._is_random if exact is None else bool(exact),
+            exact="rng" not in self._trail.used if exact is None else bool(exact),
             notes=tuple(dict.fromkeys([*ours, *notes])),
             n_rows=None if request.rows is None else self.n_rows,
             random_state=request.random_state,
-            engines={
-                f.name: self._engines[f.name] for f in self.features if f.name in self._engines
-            },
+            engines={name: bench.engines[name] for name in names if name in bench.engines},
             _importance=importances,
             _std_error=None if std_error is None else self._per_feature("std_error", std_error),
-            _dof=float(dof),
-            _repeats=tuple(np.asarray(each, float) for each in repeats or ()),
+            _dof=self._per_feature("dof", dof) if np.ndim(dof) else np.asarray(dof, float).item(),
+            _repeats=tuple(
+                np.asarray(each, float) for each in (() if repeats is None else repeats)
+            ),
+            _model=type(request.subject.outer.model).__name__,
         )
-
-    @property
-    def _rows(self) -> Rows:
-        if self._request.rows is None:
-            raise InputError(f"The method {self._request.method!r} needs rows. Pass X.")
-        return self._request.rows
-
-    @cached_property
-    def _target(self) -> Target:
-        adapter, y = self.adapter, self._rows.y
-        if adapter.task == "regression":
-            return Target()
-        if adapter.classes is None and y is None:
-            raise InputError("The model does not name its classes. Pass y, to take them from it.")
-        return Target.of_classifier(adapter.classes, y)
-
-    @cached_property
-    def _router(self) -> Router:
-        request = self._request
-        return Router(request.subject, self._rows.table, request.features, self._target)
-
-    @cached_property
-    def _scorer(self) -> Scorer:
-        if self._rows.y is None:
-            raise InputError(f"The method {self._request.method!r} needs labels. Pass y.")
-        return Scorer(self._request.scoring, self.adapter, self._target, self._rows)
 
     @cached_property
     def _checked_trees(self) -> TreeEnsemble:
         trees = self._request.subject.trees
         if self._request.rows is not None:
-            self._router.check_trees()
+            self._bench.router.check_trees()
         return trees
 
     @cached_property
     def _attribution(self) -> Attribution:
         request = self._request
         self.trees()
-        lineage = None if request.rows is None else self._router.lineage
+        lineage = None if request.rows is None else self._bench.router.lineage
         return Attribution(request.subject, request.features, lineage)
 
-    def _scores_by_trees(self) -> bool:
-        """Only the tree engine leaves cores idle: a model's own predict has its own threads."""
-        scorer = vars(self).get("_scorer")
-        if scorer is None or scorer.response is None:
-            return False
-        routes = (self._router.route(feature, scorer.response, scorer) for feature in self.features)
-        return any(engine.name == "tree" for engine, _ in routes)
+    def _traced(
+        self, function: Callable[[Feature], T], feature: Feature
+    ) -> tuple[T, str | None, _Trail]:
+        """With what the call left behind, as this may be a copy of the job in another process."""
+        answer, bench = function(feature), self._bench
+        used = self._trail.used | ({"scorer"} if bench.is_scored else set())
+        notes = dict.fromkeys(bench.engine_notes) | self._trail.notes
+        return answer, bench.engines.get(feature.name), _Trail(used, notes)
 
-    def _route(
-        self, feature: Feature, response: str, scorer: Scorer | None
-    ) -> tuple[Engine, Sequence[int]]:
-        engine, columns = self._router.route(feature, response, scorer)
-        self._engines[feature.name] = engine.name
-        return engine, columns
+    def _ignored(self, scored: bool) -> list[str]:
+        request, rows = self._request, self._request.rows
+        if rows is None or request.by_trees:
+            return []
+        given = {"sample_weight": None if scored else rows.weights, "within": rows.within}
+        unused = [k for k, v in given.items() if v is not None and k not in self._trail.used]
+        return [f"The method {request.method!r} ignores `{name}`." for name in unused]
 
-    def _route_losses(self, feature: Feature) -> tuple[Engine, Sequence[int], str]:
-        scorer = self._scorer
-        if scorer.loss is None:
-            raise InputError(
-                f"This needs a score that is a mean over rows, and {scorer.name} is none. Use log "
-                "loss, the Brier score, accuracy, or squared or absolute error."
+    def _require(self, response: str) -> None:
+        if response not in self.adapter.responses:
+            raise ModelError(
+                f"The method {self._request.method!r} needs the model's {response}, but it gives "
+                f"only {listed(self.adapter.responses)}. Choose another method."
             )
-        return *self._route(feature, scorer.loss.response, scorer), scorer.loss.response
 
-    def _donors(self, donors: ArrayLike) -> tuple[Array, tuple[int, ...]]:
-        given, n = np.asarray(donors), self.n_rows
-        fits = given.dtype.kind in "iu" and given.ndim in (1, 2) and given.shape[-1] == n
+    def _stack(self, donors: ArrayLike) -> Array:
+        n = self.n_rows
+        return self._positions("Donors", donors, (1, 2), n, "shuffles").reshape(-1, n)
+
+    def _positions(
+        self, title: str, values: ArrayLike, dimensions: tuple[int, ...], width: int, axis: str
+    ) -> Array:
+        given, n = np.asarray(values), self.n_rows
+        fits = given.dtype.kind in "iu" and given.ndim in dimensions and given.shape[-1] == width
         if not fits or not given.size or given.min() < 0 or given.max() >= n:
+            shapes = (f"({width},)" if each == 1 else f"({axis}, {width})" for each in dimensions)
             raise PluginError(
-                f"Donors must be whole numbers from 0 to {n - 1}, of shape ({n},) or (shuffles, "
-                f"{n}). These are {given.dtype} of shape {given.shape}."
+                f"{title} must be whole numbers from 0 to {n - 1}, of shape {' or '.join(shapes)}. "
+                f"These are {given.dtype} of shape {given.shape}."
             )
-        return given.reshape(-1, n).astype(np.intp, copy=False), given.shape
+        return given.astype(np.intp, copy=False)
 
     def _per_feature(self, title: str, values: ArrayLike) -> Array:
         array = np.array(values, float)
@@ -322,18 +354,3 @@ class Job:
                 f"Give one number for each of the {len(self.features)} in job.features."
             )
         return array
-
-    def _caveats(self, leader: Feature) -> list[str]:
-        scorer = self._scorer
-        if scorer.loss is None:
-            return []
-        response = scorer.loss.response
-        untouched = self._router.untouched(response)
-        notes = no_better_than_a_constant(scorer, untouched)
-        if scorer.loss.metric == "log_loss":
-            engine, columns = self._router.route(leader, response, scorer)
-            donors = np.random.default_rng(0).permutation(self.n_rows)
-            notes += driven_by_clipping(
-                scorer, untouched, engine.swapped(response, columns, donors[None])[0]
-            )
-        return notes

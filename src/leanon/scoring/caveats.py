@@ -3,43 +3,44 @@
 import numpy as np
 
 from leanon.arrays import Array
+from leanon.errors import InputError
 from leanon.scoring.losses import own_class
 from leanon.scoring.scorer import Scorer
 
 
 def no_better_than_a_constant(scorer: Scorer, predictions: Array) -> list[str]:
     """A note if the model beats the best constant by less than two standard errors."""
-    assert scorer.loss is not None
-    target, shares, rows = scorer.target, scorer.shares, np.arange(len(predictions))
-    if target.classes:
-        columns = (scorer.truth + target.starts[:-1]).T
-        constant = sum(np.bincount(each, shares, target.starts[-1]) for each in columns)
-        if scorer.response == "predict":
-            constant = target.most_probable(np.asarray(constant))
-    else:
-        constant = shares @ scorer.truth
-    constants = np.tile(constant, (len(rows), 1))
-    gains = scorer.losses(constants, rows) - scorer.losses(predictions, rows)
-    gain = shares @ gains
-    if gain > 2 * np.linalg.norm(shares * (gains - gain)):
+    assert scorer.response is not None
+    truth, parts = scorer.truth, scorer.with_parts(predictions)[1]
+    if parts is None:
         return []
-    remedy = " Try scoring='neg_log_loss' or 'roc_auc'." if scorer.loss.best else ""
+    constants = truth.constant(scorer.response, scorer.loss.quantile if scorer.loss else None)
+    try:
+        score, constant_parts = scorer.with_parts(constants[:, : predictions.shape[1]])
+    except InputError:  # as for the deviance from a mean of 0
+        return []
+    gains = parts - np.asarray(constant_parts)
+    gain = truth.mean(gains)
+    if not gain <= 2 * np.linalg.norm(truth.shares * (gains - gain)):
+        return []
+    by_labels = scorer.response == "predict" and truth.target.classes
+    remedy = " Try scoring='neg_log_loss' or 'roc_auc'." if by_labels else ""
     return [
         f"By {scorer.name}, the baseline is no better than a constant prediction "
-        f"({scorer.of_predictions(constants):.4g}), within noise. The importances then show what "
-        f"the model leans on, not what predicts y.{remedy}"
+        f"({round(score, 12) + 0:.4g}), within noise. The importances then show what the model "
+        f"leans on, not what predicts y.{remedy}"
     ]
 
 
-def driven_by_clipping(scorer: Scorer, untouched: Array, shuffled: Array) -> list[str]:
-    """A note if clipped probabilities make up much of the log loss, or of a shuffle's rise."""
+def driven_by_clipping(scorer: Scorer, untouched: Array, changed: Array) -> list[str]:
+    """A note if clipped probabilities make up much of the log loss, or of its rise."""
     rows, eps = np.arange(len(untouched)), np.finfo(untouched.dtype).eps
     before, after = (
-        (own_class(each, scorer.truth, scorer.target) <= eps).any(axis=1)
-        for each in (untouched, shuffled)
+        (own_class(each, scorer.truth.values, scorer.target) <= eps).any(axis=1)
+        for each in (untouched, changed)
     )
     losses = scorer.losses(untouched, rows) * scorer.shares
-    rises = np.abs(scorer.losses(shuffled, rows) * scorer.shares - losses)
+    rises = np.abs(scorer.losses(changed, rows) * scorer.shares - losses)
     if (
         losses[before].sum() <= 0.1 * losses.sum()
         and rises[before | after].sum() <= rises.sum() / 4

@@ -1,12 +1,18 @@
 """Scores that are a mean over rows, as a loss for each row. See `Target` for the shapes."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
 import numpy as np
+from scipy.special import xlogy
 
 from leanon.arrays import Array
 from leanon.data.target import Target
+from leanon.errors import InputError
+
+RowLosses = Callable[[Array, Array, Target], Array]
 
 
 @dataclass(frozen=True)
@@ -16,8 +22,10 @@ class Loss:
     metric: str
     """The name of scikit-learn's function."""
     response: str
-    of_rows: Callable[[Array, Array, Target], Array]
+    of_rows: RowLosses
     best: float = 0.0
+    quantile: float | None = None
+    """Of y, where that is a better constant prediction than the mean."""
 
 
 def own_class(probabilities: Array, truth: Array, target: Target) -> Array:
@@ -31,12 +39,12 @@ def _mean(losses: Array) -> Array:
     return (losses[:, 0] if losses.shape[1] == 1 else losses.mean(axis=1)).astype(float, copy=False)
 
 
-def _log_loss(probabilities: Array, truth: Array, target: Target) -> Array:
+def log_loss(probabilities: Array, truth: Array, target: Target) -> Array:
     eps = np.finfo(probabilities.dtype).eps
     return _mean(-np.log(own_class(probabilities, truth, target).clip(eps, 1 - eps)))
 
 
-def _brier(probabilities: Array, truth: Array, target: Target) -> Array:
+def brier(probabilities: Array, truth: Array, target: Target) -> Array:
     losses = []
     for part, labels in zip(target.split(probabilities.astype(float)), truth.T, strict=True):
         if part.shape[1] == 2:
@@ -58,12 +66,62 @@ def _absolute_error(predictions: Array, truth: Array, _: Target) -> Array:
     return _mean(np.abs(predictions - truth))
 
 
-CLASSIFICATION = {
-    "neg_log_loss": Loss("log_loss", "predict_proba", _log_loss),
-    "neg_brier_score": Loss("brier_score_loss", "predict_proba", _brier),
-    "accuracy": Loss("accuracy_score", "predict", _wrong_label, best=1.0),
-}
-REGRESSION = {
-    "neg_mean_squared_error": Loss("mean_squared_error", "predict", _squared_error),
-    "neg_mean_absolute_error": Loss("mean_absolute_error", "predict", _absolute_error),
-}
+def _percentage_error(predictions: Array, truth: Array, _: Target) -> Array:
+    return _mean(np.abs(predictions - truth) / np.maximum(np.abs(truth), np.finfo(float).eps))
+
+
+def _pinball(predictions: Array, truth: Array, _: Target, alpha: float = 0.5) -> Array:
+    errors = truth - predictions
+    return _mean(np.maximum(alpha * errors, (alpha - 1) * errors))
+
+
+def _squared_log_error(predictions: Array, truth: Array, _: Target) -> Array:
+    _require(min(predictions.min(), truth.min()) > -1, "squared log error", "above -1")
+    return _mean(np.square(np.log1p(predictions.astype(float)) - np.log1p(truth)))
+
+
+def _poisson(predictions: Array, truth: Array, _: Target) -> Array:
+    holds = predictions.min() > 0 and truth.min() >= 0
+    _require(holds, "Poisson deviance", "above 0, though y may be 0")
+    return _mean(2 * (xlogy(truth, truth / predictions) - truth + predictions))
+
+
+def _gamma(predictions: Array, truth: Array, _: Target) -> Array:
+    _require(min(predictions.min(), truth.min()) > 0, "gamma deviance", "above 0")
+    return _mean(2 * (np.log(predictions / truth) + truth / predictions - 1))
+
+
+def _require(holds: bool, title: str, domain: str) -> None:
+    if not holds:
+        raise InputError(
+            f"The {title} needs y and the predictions, also for shuffled rows, to be {domain}. "
+            "Some are not, so choose another scorer, such as 'neg_mean_squared_error'."
+        )
+
+
+_CLASSIFICATION = (
+    Loss("log_loss", "predict_proba", log_loss),
+    Loss("brier_score_loss", "predict_proba", brier),
+    Loss("accuracy_score", "predict", _wrong_label, best=1.0),
+    Loss("zero_one_loss", "predict", _wrong_label),
+)
+_REGRESSION = (
+    Loss("mean_squared_error", "predict", _squared_error),
+    Loss("mean_absolute_error", "predict", _absolute_error, quantile=0.5),
+    Loss("mean_absolute_percentage_error", "predict", _percentage_error, quantile=0.5),
+    Loss("mean_pinball_loss", "predict", _pinball, quantile=0.5),
+    Loss("mean_squared_log_error", "predict", _squared_log_error),
+    Loss("mean_poisson_deviance", "predict", _poisson),
+    Loss("mean_gamma_deviance", "predict", _gamma),
+)
+
+
+def find_loss(metric: str, response: str, options: dict[str, Any], target: Target) -> Loss | None:
+    """The loss whose mean is scikit-learn's `metric` with these options, if we have it."""
+    for loss in _CLASSIFICATION if target.classes else _REGRESSION:
+        if (loss.metric, loss.response) != (metric, response):
+            continue
+        if loss.of_rows is _pinball and set(options) == {"alpha"} and 0 <= options["alpha"] <= 1:
+            return replace(loss, of_rows=partial(_pinball, **options), quantile=options["alpha"])
+        return None if options else loss
+    return None

@@ -1,21 +1,117 @@
-"""Normalised discounted cumulative gain, over queries of any size."""
+"""Scores of the order in which a model puts rows or classes, each from one sort."""
+
+from itertools import permutations
 
 import numpy as np
 
 from leanon.arrays import Array
+from leanon.scoring.truth import Measured, Truth
+
+
+def roc_auc(
+    truth: Truth, scores: Array, *, multi_class: str = "raise", average: str = "macro"
+) -> Measured:
+    labels, shares, k = truth.labels, truth.shares, truth.n_classes
+    if k == 2:
+        return _auc(labels == truth.positive, _favouring_positive(truth, scores), shares)
+    if multi_class not in ("ovr", "ovo") or average not in ("macro", "weighted"):
+        raise NotImplementedError
+    pairs = permutations(np.unique(labels), 2) if multi_class == "ovo" else enumerate([None] * k)
+    total, influences = np.zeros(2), np.zeros((2, len(labels)))
+    for one, other in pairs:
+        counted = labels == one if other is None else (labels == one) | (labels == other)
+        rows = slice(None) if other is None else counted
+        area, pulls = _auc(labels[rows] == one, scores[rows, one], shares[rows])
+        weight = float(shares[counted].sum()) if average == "weighted" else 1.0
+        total += weight * area, weight
+        influences[0, rows] += weight * pulls
+        if average == "weighted":  # the classes' shares are estimated too
+            influences[:, counted] += [[area], [1]]
+    mean = total[0] / total[1]
+    return float(mean), (influences[0] - mean * influences[1]) / total[1]
+
+
+def average_precision(truth: Truth, scores: Array) -> Measured:
+    if truth.n_classes != 2:
+        raise NotImplementedError
+    positive = truth.labels == truth.positive
+    cells, negatives, positives = _tally(
+        positive, -_favouring_positive(truth, scores), truth.shares
+    )
+    found, taken = np.cumsum(positives), np.cumsum(positives + negatives)
+    precisions = found / taken
+    mean = (positives * precisions).sum() / found[-1]
+    # A row changes the precision at its own threshold and at every lower one.
+    gains, losses = (np.cumsum((positives / taken * f)[::-1])[::-1] for f in (1, precisions))
+    slopes = np.column_stack([-losses, precisions - mean + gains - losses]) / found[-1]
+    return float(mean), slopes.ravel().take(cells)
+
+
+def top_k_accuracy(truth: Truth, scores: Array, *, k: int = 2) -> Measured:
+    if truth.n_classes == 2:
+        raise NotImplementedError
+    own = np.take_along_axis(scores, truth.values, axis=1)
+    ranks = np.argsort(np.argsort(truth.target.classes[0]))  # of tied classes, the last label wins
+    ahead = (scores > own) | ((scores == own) & (ranks > ranks[truth.values]))
+    hits = (ahead.sum(axis=1) < k).astype(float)
+    mean = float(truth.mean(hits))
+    return mean, hits - mean
 
 
 def ndcg(y: Array, scores: Array, *, queries: Array, sample_weight: Array | None = None) -> float:
     """The mean of scikit-learn's `ndcg_score` over queries, each weighing as its rows' mean."""
     if np.ndim(scores) != 1 or np.min(y) < 0:
         raise ValueError("ndcg needs one score for each row, and relevances of 0 or more")
+    shares = np.ones(len(y)) if sample_weight is None else sample_weight
+    return _ndcg(y, scores, queries, shares)[0]
+
+
+def ndcg_by_query(truth: Truth, scores: Array, *, queries: Array) -> Measured:
+    if not truth.target.classes:
+        return _ndcg(truth.labels, scores[:, 0], queries, truth.shares)
+    gains = truth.target.classes[0][truth.labels]
+    return _ndcg(gains, _favouring_positive(truth, scores), queries, truth.shares)
+
+
+def _favouring_positive(truth: Truth, scores: Array) -> Array:
+    if scores.shape[1] == 2:
+        return np.ascontiguousarray(scores[:, truth.positive])
+    return scores[:, 0] if truth.positive else -scores[:, 0]
+
+
+def _tally(positive: Array, scores: Array, shares: Array) -> tuple[Array, Array, Array]:
+    """Each row's cell, and the shares of negatives and of positives at each distinct score."""
+    order = np.argsort(scores)
+    ranked = scores.take(order)
+    levels = np.zeros(len(order), np.intp)
+    np.cumsum(ranked[1:] != ranked[:-1], out=levels[1:])
+    cells = np.empty_like(levels)
+    cells[order] = 2 * levels
+    cells += positive
+    table = np.bincount(cells, shares, 2 * levels[-1] + 2)
+    return cells, table[::2], table[1::2]
+
+
+def _auc(positive: Array, scores: Array, shares: Array) -> Measured:
+    """The influences are DeLong's placement values."""
+    cells, negatives, positives = _tally(positive, scores, shares)
+    lower, higher = np.cumsum(negatives), np.cumsum(positives)
+    all_negative, all_positive = lower[-1], higher[-1]
+    lower = (lower - negatives / 2) / all_negative
+    higher = 1 - (higher - positives / 2) / all_positive
+    area = (positives * lower).sum() / all_positive
+    slopes = np.column_stack([(higher - area) / all_negative, (lower - area) / all_positive])
+    return float(area), slopes.ravel().take(cells)
+
+
+def _ndcg(y: Array, scores: Array, queries: Array, shares: Array) -> Measured:
     queries = np.unique(queries, return_inverse=True)[1]
     gained, ideal = _dcg(y, scores, queries), _dcg(y, y, queries)
     ratios = np.divide(gained, ideal, out=np.zeros(len(ideal)), where=ideal > 0)
-    if sample_weight is None:
-        return float(ratios.mean())
-    weights = np.bincount(queries, sample_weight) / np.bincount(queries)
-    return float(np.average(ratios, weights=weights))
+    sizes = np.bincount(queries)
+    weights = np.bincount(queries, shares) / sizes
+    mean = float(np.average(ratios, weights=weights))
+    return mean, ((ratios - mean) / sizes / weights.sum())[queries]
 
 
 def _dcg(gains: Array, scores: Array, queries: Array) -> Array:

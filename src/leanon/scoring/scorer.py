@@ -10,56 +10,114 @@ from leanon.adapter import ModelAdapter
 from leanon.arrays import Array
 from leanon.data.rows import Rows
 from leanon.data.target import Target
-from leanon.errors import InputError, LeanonError, ModelError, cause, listed, unknown
-from leanon.scoring.losses import CLASSIFICATION, REGRESSION, Loss
-from leanon.scoring.ranking import ndcg
+from leanon.errors import InputError, LeanonError, ModelError, cause, listed
+from leanon.scoring.forms import Form, find_form
+from leanon.scoring.losses import Loss, find_loss
+from leanon.scoring.names import is_metric, known_name, resolve
+from leanon.scoring.truth import Measured, Truth
+
+Answer = Callable[[str, Any], Array]
+"""From the name of a response and X to the model's prediction."""
+
+_ALL = slice(None)
 
 
 class Scorer:
-    """Scores come in three kinds, from the most to the least that we can do with them.
+    """Scores come in four kinds, from the most to the least that we can do with them.
 
-    With a `loss`, the score is a mean over rows. With only a `response`, it is a function of y and
-    that prediction. With neither, it is any function of a model, X and y.
+    With a `loss`, the score is a mean over rows. With a form of our own, it is quick and each row
+    has an influence. With only a `response`, it is some function of y and that prediction. With
+    none of these, it is any function of a model, X and y.
     """
 
-    def __init__(self, scoring: Any, adapter: ModelAdapter, target: Target, rows: Rows) -> None:
+    def __init__(
+        self,
+        scoring: Any,
+        adapter: ModelAdapter,
+        target: Target,
+        rows: Rows,
+        encode: Callable[[Any], Any] | None = None,
+    ) -> None:
         assert rows.y is not None
-        self.target, self.truth, self.shares = target, target.truth(rows.y), rows.shares
-        self._adapter, self._y = adapter, target.decode("predict", self.truth)
-        self._arguments = {} if rows.weights is None else {"sample_weight": rows.weights}
+        self.target, self.shares = target, rows.shares
+        self.truth = Truth(target, target.truth(rows.y), self.shares)
+        self._adapter, self._encode, self._weights = adapter, encode, rows.weights
+        self._y = target.decode("predict", self.truth.values)
         scoring = adapter.default_scoring if scoring is None else scoring
-        self.name, self._scorer = _resolve(scoring, rows.within)
+        self.name, self._scorer = resolve(scoring, rows.within)
+        self.metric = ""
+        """The name of scikit-learn's function, if it is one of theirs."""
         self.loss: Loss | None = None
         self.response: str | None = None
-        if _is_metric(self._scorer):
-            self.response = self._response()
-            self.loss = self._row_loss()
-            self._name_all_classes()
+        self._form: Form | None = None
+        self._is_checked = self._takes_one_column = False
+        if is_metric(self._scorer):
+            self._read_metric()
 
     def losses(self, predictions: Array, rows: Array) -> Array:
         """The loss of each prediction, which is for the row at the same place in `rows`."""
         assert self.loss is not None
-        if not self.target.classes and predictions.shape[1] != self.truth.shape[1]:
+        truth = self.truth.values
+        if not self.target.classes and predictions.shape[1] != truth.shape[1]:
             raise ModelError(
                 f"The model's predict returned the shape {predictions.shape}, but y has "
-                f"{self.truth.shape[1]} columns. Pass y in the form that the model was fitted on."
+                f"{truth.shape[1]} columns. Pass y in the form that the model was fitted on."
             )
-        return self.loss.of_rows(predictions, self.truth.take(rows, axis=0), self.target)
+        return self.loss.of_rows(predictions, truth.take(rows, axis=0), self.target)
 
     def of_predictions(self, predictions: Array) -> float:
-        if self.loss is None:
-            return self.of_model(lambda *_: predictions, None)
-        losses = self.losses(predictions, np.arange(len(predictions)))
-        return self.loss.best - float(
-            np.average(losses, weights=self._arguments.get("sample_weight"))
+        return self.with_parts(predictions)[0]
+
+    def with_parts(self, predictions: Array) -> tuple[float, Array | None]:
+        """The score, and where we know them the rows' parts: their influences plus a constant.
+
+        Two predictions' parts differ on average by as much as their scores.
+        """
+        if self.loss is not None:
+            losses = self.losses(predictions, np.arange(len(predictions)))
+            return self.loss.best - float(np.average(losses, weights=self._weights)), -losses
+        if not self._is_checked:
+            self._check(predictions)
+        if self._form is None:
+            return self.of_rows(predictions, _ALL), None
+        score, influences = self._by_form(predictions)
+        if not np.isfinite(score):  # scikit-learn has a convention for this, or an error
+            score, influences = self.of_rows(predictions, _ALL), np.full(len(predictions), np.nan)
+        return score, influences + score
+
+    def of_rows(self, predictions: Array, rows: Array | slice) -> float:
+        """The metric itself, on predictions for `rows`. The scorer around it costs as much."""
+        from leanon.scoring.standin import in_sorted_order
+
+        assert self.response is not None
+        if self._takes_one_column:
+            positive = self.truth.positive
+            two = predictions.shape[1] == 2
+            given = (
+                predictions[:, positive].copy() if two else predictions[:, 0] * (2 * positive - 1)
+            )
+        else:
+            given = in_sorted_order(self.target, self.response, predictions.copy())
+        if isinstance(given, list):  # the scorer picks from each output's probabilities
+            return self.of_model(lambda *_: predictions, None, rows)
+        scorer = self._scorer
+        return int(scorer._sign) * self._call(
+            lambda y, **weights: scorer._score_func(y, given, **{**scorer._kwargs, **weights}), rows
         )
 
-    def of_model(self, answer: Callable[[str, Any], Array], X: Any) -> float:
+    def of_model(self, answer: Answer, X: Any, rows: Array | slice = _ALL) -> float:
         from leanon.scoring.standin import StandIn
 
-        model = StandIn(self._adapter, self.target, answer)
+        model = StandIn(self._adapter, self.target, answer, self._encode)
+        return self._call(lambda y, **weights: self._scorer(model, X, y, **weights), rows)
+
+    def _call(self, score_of: Callable[..., Any], rows: Array | slice) -> float:
+        from sklearn import config_context
+
+        weights = {} if self._weights is None else {"sample_weight": self._weights[rows].copy()}
         try:
-            score = float(self._scorer(model, X, self._y.copy(), **self._arguments))
+            with config_context(skip_parameter_validation=self._is_checked or None):
+                score = float(score_of(self._y[rows].copy(), **weights))
         except LeanonError:
             raise
         except Exception as error:
@@ -74,6 +132,51 @@ class Scorer:
             )
         return score
 
+    def _by_form(self, predictions: Array) -> Measured:
+        assert self._form is not None
+        with np.errstate(all="ignore"):
+            score, influences = self._form(self.truth, predictions)
+        return self._scorer._sign * score, self._scorer._sign * influences
+
+    def _check(self, predictions: Array) -> None:
+        """The scorer refuses what it must. Our form then serves only if it gives the same score."""
+        theirs = self.of_model(lambda *_: predictions.copy(), None)
+        try:
+            if self._form and not np.isclose(self._by_form(predictions)[0], theirs, 1e-6, 1e-6):
+                self._form = None
+        except NotImplementedError:
+            self._form = None
+        self._is_checked = True
+
+    def _read_metric(self) -> None:
+        from sklearn.metrics import make_scorer
+
+        scorer, target = self._scorer, self.target
+        self.response, self.metric = self._response(), known_name(scorer._score_func)
+        options = dict(scorer._kwargs)
+        if len(target.classes) == 1:
+            classes = target.classes[0].tolist()
+            positive = scorer._get_pos_label()
+            place = classes.index(positive if positive in classes else max(classes))
+            self.truth = Truth(target, self.truth.values, self.shares, place)
+            self._takes_one_column = len(classes) == 2 and self.response != "predict"
+            if positive is None or positive in classes:
+                options.pop("pos_label", None)
+            if self.response != "predict":
+                if np.array_equal(options.get("labels", ()), sorted(classes)):
+                    del options["labels"]
+                # The metric would infer the classes from y, which may lack some.
+                if self.metric and "labels" in inspect.signature(scorer._score_func).parameters:
+                    self._scorer = make_scorer(
+                        scorer._score_func,
+                        response_method=self.response,
+                        greater_is_better=scorer._sign > 0,
+                        **{"labels": np.sort(target.classes[0]), **scorer._kwargs},
+                    )
+        loss = find_loss(self.metric, self.response, options, target)
+        self.loss = loss if loss and (scorer._sign > 0) == (loss.best > 0) else None
+        self._form = find_form(self.metric, self.response, options, target)
+
     def _response(self) -> str:
         wanted = self._scorer._response_method
         wanted = [wanted] if isinstance(wanted, str) else list(wanted)
@@ -86,67 +189,3 @@ class Scorer:
             f"{listed(self._adapter.responses)}. Choose a scorer {remedy}, or pass a function that "
             "returns one column of probabilities per class."
         )
-
-    def _row_loss(self) -> Loss | None:
-        from sklearn import metrics
-
-        scorer = self._scorer
-        for loss in (CLASSIFICATION if self.target.classes else REGRESSION).values():
-            same = scorer._score_func is getattr(metrics, loss.metric) and not scorer._kwargs
-            if same and self.response == loss.response and (scorer._sign > 0) == (loss.best > 0):
-                return loss
-        return None
-
-    def _name_all_classes(self) -> None:
-        """A metric of probabilities would infer the classes from y, which may lack some."""
-        from sklearn.metrics import make_scorer
-
-        scorer, classes = self._scorer, self.target.classes
-        if self.loss or self.response == "predict" or len(classes) != 1:
-            return
-        if "labels" in inspect.signature(scorer._score_func).parameters:
-            self._scorer = make_scorer(
-                scorer._score_func,
-                response_method=self.response,
-                greater_is_better=scorer._sign > 0,
-                **{"labels": np.sort(classes[0]), **scorer._kwargs},
-            )
-
-
-def _is_metric(scorer: Any) -> bool:
-    """Whether it came from `make_scorer`, and so looks at nothing but y and one response."""
-    from sklearn.metrics import get_scorer
-
-    return type(scorer) is type(get_scorer("accuracy"))
-
-
-def _resolve(scoring: Any, within: Array | None) -> tuple[str, Any]:
-    from sklearn.metrics import get_scorer, get_scorer_names, make_scorer
-
-    if scoring is None:
-        raise InputError(
-            "This model has no default score, as with ranking, survival and quantile models. "
-            "Pass scoring=, a scikit-learn scorer or its name. For a ranker, pass 'ndcg'."
-        )
-    if isinstance(scoring, str):
-        if scoring == "ndcg":
-            if within is None:
-                raise InputError("'ndcg' is a mean over queries. Pass each row's query as within=.")
-            responses = ("decision_function", "predict_proba", "predict")
-            return scoring, make_scorer(ndcg, response_method=responses, queries=within)
-        if scoring not in get_scorer_names():
-            raise unknown("scorer", scoring, [*get_scorer_names(), "ndcg"])
-        return scoring, get_scorer(scoring)
-    if not callable(scoring):
-        raise InputError(
-            f"scoring must be one scorer or its name, not {scoring!r}. Call once for each score."
-        )
-    function = scoring._score_func if _is_metric(scoring) else scoring
-    name = getattr(function, "__name__", type(function).__name__)
-    if _is_metric(scoring):
-        return name if scoring._sign > 0 else f"neg_{name}", scoring
-    if str(getattr(scoring, "__module__", "")).startswith("sklearn.metrics") and inspect.isfunction(
-        scoring
-    ):
-        raise InputError(f"{name} is a metric, not a scorer. Pass make_scorer({name}), or a name.")
-    return name, scoring

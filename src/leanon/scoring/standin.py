@@ -14,13 +14,18 @@ from leanon.data.target import Target
 class StandIn:
     """An estimator whose responses come from `answer`, and all else from the user's model.
 
-    Its classes are sorted, since scikit-learn's metrics assume that.
+    Its classes are sorted, since scikit-learn's metrics assume that. `encode` is the user's own
+    encoder, which the model's other methods need too.
     """
 
     def __init__(
-        self, adapter: ModelAdapter, target: Target, answer: Callable[[str, Any], Array]
+        self,
+        adapter: ModelAdapter,
+        target: Target,
+        answer: Callable[[str, Any], Array],
+        encode: Callable[[Any], Any] | None = None,
     ) -> None:
-        self._adapter, self._target, self._answer = adapter, target, answer
+        self._adapter, self._target, self._answer, self._encode = adapter, target, answer, encode
         if classes := [np.sort(each) for each in target.classes]:
             self.classes_ = classes[0] if len(classes) == 1 else classes
 
@@ -30,24 +35,32 @@ class StandIn:
             return Tags("classifier", target, classifier_tags=ClassifierTags())
         return Tags("regressor", target, regressor_tags=RegressorTags())
 
+    def __getitem__(self, steps: Any) -> Any:
+        return self._adapter.model[steps]
+
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or (name in RESPONSES and name not in self._adapter.responses):
             raise AttributeError(name)
         if name not in RESPONSES:
-            return getattr(self._adapter.model, name)
+            own, encode = getattr(self._adapter.model, name), self._encode
+            if encode is None or not name.startswith(("score", "predict", "transform", "apply")):
+                return own
+            return lambda X, *args, **kwargs: own(encode(X), *args, **kwargs)
 
         def respond(X: Any) -> Any:
-            return self._target.decode(name, self._in_sorted_order(name, self._answer(name, X)))
+            return in_sorted_order(self._target, name, self._answer(name, X))
 
         respond.__name__ = name  # scorers read it
         return respond
 
-    def _in_sorted_order(self, response: str, values: Array) -> Array:
-        target = self._target
-        if response == "predict" or not target.classes:
-            return values
+
+def in_sorted_order(target: Target, response: str, values: Array) -> Any:
+    """A prediction as a model with sorted classes would give it."""
+    if response != "predict" and target.classes:
         pairs = zip(target.starts, target.classes, strict=False)
         order = np.concatenate([start + np.argsort(classes) for start, classes in pairs])
         if len(order) == values.shape[1]:
-            return values[:, order]
-        return -values if order.tolist() == [1, 0] else values
+            values = values[:, order]
+        elif order.tolist() == [1, 0]:
+            values = -values
+    return target.decode(response, values)

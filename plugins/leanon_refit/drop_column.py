@@ -1,0 +1,64 @@
+"""The drop-column method."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from numbers import Number
+from typing import Any
+
+import leanon
+from leanon_refit.edits import held_constant, without
+
+_LIBRARIES = ("sklearn", "xgboost", "lightgbm", "catboost")
+
+
+@dataclass(frozen=True)
+class DropColumn(leanon.Method):
+    """The fall in score when the model is fitted again without the feature."""
+
+    name = "drop_column"
+    needs = frozenset({"rows", "labels", "train"})
+
+    intervals: bool = True
+    """False saves their time, which is felt only with a scorer whose rows must be resampled."""
+
+    def __post_init__(self) -> None:
+        if self.intervals not in (True, False):
+            raise leanon.InputError(f"intervals must be True or False, not {self.intervals!r}.")
+
+    def compute(self, job: leanon.Job) -> leanon.Result:
+        _, train = job.features, job.train  # an unknown feature shows here, before any fit
+        assert train is not None
+        compare = job.refitter(interval=self.intervals)
+        is_ours = type(job.adapter).__module__.startswith("leanon")
+        removable = is_ours and job.encoder is None and _names_no_column(job.adapter.model)
+
+        def estimate(feature: leanon.Feature) -> leanon.Estimate:
+            if removable and len(feature.positions) < train[0].shape[1]:
+                with suppress(leanon.ModelError):  # as when PCA is short of components
+                    return compare(partial(without, feature.positions))
+            try:
+                return compare(partial(held_constant, feature.positions, train[0]))
+            except leanon.ModelError as error:
+                raise leanon.ModelError(
+                    f"The feature {feature.name!r} was held constant, to drop it from a model that "
+                    f"may ask for its columns. {error} Or leave it out with features=."
+                ) from error
+
+        return job.result(job.map(estimate))
+
+
+def _names_no_column(setting: Any) -> bool:
+    """Whether a model is known to take any table. Else a removal could shift what it picks."""
+    if isinstance(setting, str):
+        return not any(map(str.isdigit, setting)) or setting.isidentifier()  # unlike "0,1,-1"
+    if setting is None or isinstance(setting, Number):
+        return True
+    if isinstance(setting, list):  # the steps of a pipeline
+        steps = (each[1] if isinstance(each, tuple) and len(each) == 2 else () for each in setting)
+        return all(hasattr(step, "get_params") and _names_no_column(step) for step in steps)
+    if type(setting).__module__.partition(".")[0] in _LIBRARIES and hasattr(setting, "get_params"):
+        return all(map(_names_no_column, setting.get_params(deep=False).values()))
+    return False

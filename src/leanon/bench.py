@@ -1,0 +1,143 @@
+"""A model, its rows and its scorer, with the engines that answer for swapped features."""
+
+from collections.abc import Hashable, Sequence
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from leanon.arrays import Array
+from leanon.data.features import Feature
+from leanon.data.rows import Rows
+from leanon.data.target import Target
+from leanon.engines.engine import Engine
+from leanon.engines.router import Router
+from leanon.errors import InputError
+from leanon.estimates.estimator import Estimator
+from leanon.estimates.units import Units
+from leanon.request import Request
+from leanon.scoring.caveats import driven_by_clipping, no_better_than_a_constant
+from leanon.scoring.scorer import Scorer
+from leanon.scoring.trials import Predicted, Probed, Trial
+from leanon.subject import run_encoders
+
+
+class Bench:
+    """Everything is made when it is first needed, since a method may need none of it."""
+
+    def __init__(self, request: Request) -> None:
+        self.request = request
+        self.engines: dict[Hashable, str] = {}
+        """The engine that last answered for each feature."""
+        self._estimators: dict[Engine | None, Estimator] = {}
+
+    @property
+    def rows(self) -> Rows:
+        if self.request.rows is None:
+            raise InputError(f"The method {self.request.method!r} needs rows. Pass X.")
+        return self.request.rows
+
+    @cached_property
+    def within(self) -> Array | None:
+        codes = self.rows.within
+        return None if codes is None else np.unique(codes, return_inverse=True)[1]
+
+    @cached_property
+    def target(self) -> Target:
+        adapter, y = self.request.subject.adapter, self.rows.y
+        if adapter.task == "regression":
+            return Target()
+        if adapter.classes is None and y is None:
+            raise InputError("The model does not name its classes. Pass y, to take them from it.")
+        return Target.of_classifier(adapter.classes, y)
+
+    @cached_property
+    def router(self) -> Router:
+        request = self.request
+        return Router(request.subject, self.rows.table, request.features, self.target)
+
+    @cached_property
+    def scorer(self) -> Scorer:
+        request = self.request
+        if self.rows.y is None:
+            raise InputError(f"The method {request.method!r} needs labels. Pass y.")
+        encode = None if request.encoder is None else partial(run_encoders, [request.encoder])
+        return Scorer(request.scoring, request.subject.adapter, self.target, self.rows, encode)
+
+    @cached_property
+    def untouched(self) -> Trial:
+        """The model itself, on the rows as they are."""
+        scorer = self.scorer
+        if scorer.response is None:
+            return Probed(scorer, self.router.responder, partial(self._table, (), None), 1)
+        return Predicted(scorer, self.router.untouched(scorer.response)[None])
+
+    @property
+    def is_scored(self) -> bool:
+        return "scorer" in vars(self)
+
+    @property
+    def engine_notes(self) -> list[str]:
+        return list(self.router.notes) if "router" in vars(self) else []
+
+    def route(
+        self, feature: Feature, response: str, scorer: Scorer | None
+    ) -> tuple[Engine, Sequence[int]]:
+        engine, columns = self.router.route(feature, response, scorer)
+        self.engines[feature.name] = engine.name
+        return engine, columns
+
+    def route_losses(self, feature: Feature) -> tuple[Engine, Sequence[int], str]:
+        scorer = self.scorer
+        if scorer.loss is None:
+            raise InputError(
+                f"This needs a score that is a mean over rows, and {scorer.name} is none. Use log "
+                "loss, the Brier score, accuracy, or squared or absolute error."
+            )
+        return *self.route(feature, scorer.loss.response, scorer), scorer.loss.response
+
+    def swapped(self, feature: Feature, donors: Array) -> Trial:
+        scorer = self.scorer
+        if scorer.response is None:
+            self.engines[feature.name] = "predict"
+            table = partial(self._table, feature.positions, donors)
+            return Probed(scorer, self.router.responder, table, len(donors))
+        engine, columns = self.route(feature, scorer.response, scorer)
+        return Predicted(scorer, engine.swapped(scorer.response, columns, donors))
+
+    def estimator(self, feature: Feature | None = None) -> Estimator:
+        """It starts from the answer of the feature's own engine, so no change gives exactly 0."""
+        scorer, engine = self.scorer, None
+        if feature is not None and scorer.response is not None:
+            engine = self.route(feature, scorer.response, scorer)[0]
+        if engine not in self._estimators:
+            own = self.untouched
+            if engine is not None and scorer.response is not None:
+                own = Predicted(scorer, engine.untouched(scorer.response)[None])
+            units, seed = Units(scorer.shares, self.within), self.request.random_state
+            self._estimators[engine] = Estimator(units, own, scorer.metric, seed)
+        return self._estimators[engine]
+
+    def scores_by_trees(self, features: Sequence[Feature]) -> bool:
+        if not self.is_scored or (response := self.scorer.response) is None:
+            return False
+        routes = (self.router.route(feature, response, self.scorer) for feature in features)
+        return any(engine.name == "tree" for engine, _ in routes)
+
+    def caveats(self, leader: Feature) -> list[str]:
+        scorer = self.scorer
+        if scorer.response is None:
+            return []
+        changed = untouched = self.router.untouched(scorer.response)
+        notes = no_better_than_a_constant(scorer, untouched)
+        if scorer.loss is not None and scorer.metric == "log_loss":
+            if leader.name in self.engines:
+                engine, columns = self.router.route(leader, scorer.response, scorer)
+                donors = np.random.default_rng(0).permutation(len(untouched))
+                changed = engine.swapped(scorer.response, columns, donors[None])[0]
+            notes += driven_by_clipping(scorer, untouched, changed)
+        return notes
+
+    def _table(self, columns: Sequence[int], donors: Any, shuffles: Array, rows: Array) -> Any:
+        sources = dict.fromkeys(columns, donors[shuffles, rows]) if columns else {}
+        return self.rows.table.mix(rows, sources)

@@ -1,0 +1,79 @@
+"""A model's scores on versions of the rows, such as shuffles, kept to score again on some rows."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, Protocol
+
+import numpy as np
+
+from leanon.arrays import Array
+from leanon.scoring.scorer import Answer, Scorer
+
+
+class Trial(Protocol):
+    scores: Array
+    """One for each version."""
+    parts: Array | None
+    """Each row's part in each score, if the scorer knows it."""
+
+    def rescore(self, versions: Array, rows: Array) -> float:
+        """One score over these rows, each in its own version. A row may come several times."""
+
+
+class Predicted:
+    """For a scorer that looks at one prediction."""
+
+    def __init__(self, scorer: Scorer, predictions: Array) -> None:
+        self._scorer, self._predictions = scorer, predictions
+        scores, parts = zip(*map(scorer.with_parts, predictions), strict=True)
+        self.scores = np.array(scores)
+        self.parts: Array | None = None if parts[0] is None else np.array(parts)
+
+    def rescore(self, versions: Array, rows: Array) -> float:
+        return self._scorer.of_rows(self._predictions[versions, rows], rows)
+
+
+class Probed:
+    """For a scorer that is given the model. Its questions about X itself reach the model once.
+
+    `table` makes X from versions and rows.
+    """
+
+    parts: Array | None = None
+
+    def __init__(
+        self, scorer: Scorer, answer: Answer, table: Callable[[Array, Array], Any], count: int
+    ) -> None:
+        self._scorer, self._answer, self._table = scorer, answer, table
+        scores, tapes = zip(*map(self._record, range(count)), strict=True)
+        self.scores = np.array(scores)
+        self._tape: list[tuple[str, Array]] = []
+        if len({tuple(response for response, _ in tape) for tape in tapes}) == 1:
+            for calls in zip(*tapes, strict=True):
+                self._tape.append((calls[0][0], np.stack([values for _, values in calls])))
+
+    def rescore(self, versions: Array, rows: Array) -> float:
+        X = self._table(versions, rows)
+        tape: Iterator[tuple[str, Any]] = iter(self._tape)
+
+        def replay(response: str, asked: Any) -> Array:
+            taped, values = next(tape, ("", None)) if asked is X else ("", None)
+            return values[versions, rows] if taped == response else self._answer(response, asked)
+
+        return self._scorer.of_model(replay, X, rows)
+
+    def _record(self, version: int) -> tuple[float, list[tuple[str, Array]]]:
+        n = len(self._scorer.shares)
+        X, tape = self._table(np.full(n, version), np.arange(n)), []
+
+        def record(response: str, asked: Any) -> Array:
+            values = self._answer(response, asked)
+            if asked is X and len(values) == n:
+                tape.append((response, values.copy()))
+            return values
+
+        return self._scorer.of_model(record, X), tape
+
+
+def drops(own: Trial, other: Trial) -> Array:
+    """How far each of the other's scores lies below the one score of `own`."""
+    return np.asarray(own.scores - other.scores)

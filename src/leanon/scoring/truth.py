@@ -1,0 +1,51 @@
+"""What predictions are scored against."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from leanon.arrays import Array
+from leanon.data.target import Target
+
+Measured = tuple[float, Array]
+"""A score, and each row's influence: how fast the score moves as the row's share grows."""
+
+
+@dataclass(frozen=True)
+class Truth:
+    target: Target
+    values: Array
+    """y, with a column for each output; see `Target`."""
+    shares: Array
+    positive: int = 1
+    """The position of the class that a binary score is about."""
+
+    @cached_property
+    def labels(self) -> Array:
+        """Each row's class, for a classifier with one output."""
+        return np.ascontiguousarray(self.values[:, 0])
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.target.classes[0])
+
+    def mean(self, values: Array) -> Array:
+        """Over rows. A BLAS product would round by its count of threads."""
+        return np.asarray(np.einsum("i,i...->...", self.shares, values))
+
+    def constant(self, response: str, quantile: float | None = None) -> Array:
+        """The best prediction that is the same for every row."""
+        target = self.target
+        if target.classes:
+            columns = (self.values + target.starts[:-1]).T
+            best = np.sum([np.bincount(c, self.shares, target.starts[-1]) for c in columns], axis=0)
+            best = target.most_probable(best) if response == "predict" else best
+        elif quantile is None:
+            best = self.mean(self.values)
+        else:
+            order = np.argsort(self.values, axis=0)
+            below = (np.cumsum(self.shares[order], axis=0) < quantile).sum(axis=0)
+            ranked = np.take_along_axis(self.values, order, axis=0)
+            best = ranked[below.clip(max=len(order) - 1), np.arange(len(below))]
+        return np.tile(best, (len(self.shares), 1))
