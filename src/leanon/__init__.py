@@ -40,6 +40,7 @@ __all__ = [
 ]
 
 _PENDING = {
+    "Estimate": "leanon.estimates.estimate",
     "Correlated": "leanon.data.correlated",
     "Explanation": "leanon.explanation",
     "Comparison": "leanon.comparison",
@@ -53,6 +54,8 @@ _PENDING = {
 
 
 def __getattr__(name: str) -> object:
+    if name in ("compat", "testing"):
+        return __import__("importlib").import_module(f"leanon.{name}")
     if name not in _PENDING:
         raise AttributeError(name)
     return getattr(__import__("importlib").import_module(_PENDING[name]), name)

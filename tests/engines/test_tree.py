@@ -9,7 +9,7 @@ import pytest
 from xgboost import XGBClassifier, XGBRegressor
 
 import leanon
-from leanon.engines import tree
+from leanon.engines import bins, tree, walks
 
 
 def random_case(seed, n_rows=36):
@@ -60,6 +60,16 @@ def random_case(seed, n_rows=36):
     return model, X, y, loss
 
 
+def shrink_buffers(monkeypatch):
+    monkeypatch.setattr(walks, "_MOST_BLOCK_ROWS", 7)
+    monkeypatch.setattr(walks, "_TREES_AT_ONCE", 2)
+    monkeypatch.setattr(walks, "_REACHED_AT_ONCE", 1)
+    monkeypatch.setattr(bins, "HIGHEST_BIN", 9)
+    monkeypatch.setattr(walks, "_SUMS_AT_ONCE", 1)
+    monkeypatch.setattr(walks, "_STEPS_AT_ONCE", 1)
+    monkeypatch.setattr(walks, "_ANSWERS_AT_ONCE", 4)
+
+
 def assert_equals_brute_force(model, X, y, loss, **options):
     result = leanon.importance(model, X, y, n_repeats="exact", **options)
     weights = options.get("sample_weight")
@@ -83,9 +93,7 @@ def test_weighted_groups_of_mixed_columns_equal_the_mean_over_all_pairs(seed):
 
 @pytest.mark.parametrize("seed", range(30, 36))
 def test_small_blocks_and_buffers_change_nothing(seed, monkeypatch):
-    monkeypatch.setattr(tree, "BLOCK_ROWS", 7)
-    monkeypatch.setattr(tree, "_LOSSES_AT_ONCE", 1)
-    monkeypatch.setattr(tree, "_STEPS_AT_ONCE", 1)
+    shrink_buffers(monkeypatch)
     assert_equals_brute_force(*random_case(seed), feature_groups={"pair": ["smooth", "kind"]})
 
 
@@ -99,8 +107,11 @@ def test_other_row_wise_scores_equal_the_mean_over_all_pairs(seed, scoring, orac
 
 
 @pytest.mark.parametrize("seed", range(40, 49))
-def test_swapped_rows_get_the_prediction_of_the_model(seed, monkeypatch):
-    monkeypatch.setattr(tree, "BLOCK_ROWS", 20)
+@pytest.mark.parametrize("looked_up_from", [1, 100], ids=["looked up", "walked"])
+def test_swapped_rows_get_the_prediction_of_the_model(seed, looked_up_from, monkeypatch):
+    monkeypatch.setattr(tree, "_FEWEST_SHUFFLES_LOOKED_UP", looked_up_from)
+    if seed % 2:
+        shrink_buffers(monkeypatch)
     model, X, y, _ = random_case(seed)
     response = "predict_proba" if hasattr(model, "classes_") else "predict"
     donors = np.random.default_rng(seed).integers(len(y), size=(11, len(y)))

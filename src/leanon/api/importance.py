@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from leanon.api.adaptation import adapt
@@ -121,6 +122,9 @@ def importance(
         n_jobs=checked_jobs(n_jobs),
         progress=checked_progress(progress),
         notes=notes + doubts,
+        model=model,
+        encoder=encoder,
+        adapt=partial(adapt, registry=registry),
     )
     result = chosen.compute(Job(request))
     if not isinstance(result, Result):

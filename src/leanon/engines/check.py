@@ -82,11 +82,10 @@ class Check:
         rng = np.random.default_rng(0)
         swaps = self._halves(rng, _SWAPPED_ROWS) + self._halves(rng, _SWAPPED_ROWS)
         rows = rng.integers(self._n_rows, size=(len(swaps), _SWAPPED_ROWS))
-        columns = frozenset().union(*swaps)
-        sources = {
-            j: np.concatenate([swap.get(j, own) for swap, own in zip(swaps, rows, strict=True)])
-            for j in columns
-        }
+        sources: dict[int, Array] = {}
+        for columns in filter(len, self._features):
+            parts = [swap.get(columns[0], own) for swap, own in zip(swaps, rows, strict=True)]
+            sources |= dict.fromkeys(columns, np.concatenate(parts))
         ours, theirs = (
             np.concatenate(
                 [engine.untouched(response), engine.mixed(response, rows.ravel(), sources)]

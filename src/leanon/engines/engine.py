@@ -25,9 +25,23 @@ class Engine(Protocol):
         """The prediction for every row with `columns` from its donor, for each row of `donors`."""
 
     def pair_means(
-        self, response: str, columns: Sequence[int], loss: RowLoss, shares: Array
+        self,
+        response: str,
+        columns: Sequence[int],
+        loss: RowLoss,
+        shares: Array,
+        donor_shares: Array | None = None,
     ) -> tuple[Array, Array]:
-        """Each row's mean rise in loss as a receiver over all donors, and as a donor."""
+        """Each row's mean rise in loss as a receiver over all donors, and as a donor.
 
-    def pairs_are_cheap(self, columns: Sequence[int]) -> bool:
-        """Whether `pair_means` costs about as much as a few shuffles, judged by shapes alone."""
+        Rows count by `shares` in both roles, unless `donor_shares` is given.
+        """
+
+    def codes(self, columns: Sequence[int]) -> Array:
+        """From 0, and equal for rows that are the same as donors of these columns."""
+
+    def pairs_are_cheap(self, columns: Sequence[int], n_rows: int | None = None) -> bool:
+        """Whether `pair_means` costs about as much as a few shuffles, judged by shapes alone.
+
+        `n_rows` counts the receivers, if they are more than the table's rows.
+        """

@@ -15,8 +15,9 @@ spans    (node, 2): the part of `order` that reaches each node.
 tops     (split, 2): node and tree of each split on the feature with no such split above it.
          Only their subtrees can feel the feature.
 moved    (column,): whether a column belongs to the feature.
-items    rows being walked. Bits 0-15 are the row in its block, 16-31 the shuffle, and 32-63
-         the donor.
+items    rows being walked. Bits 0-15 are the row in its block. In a shuffle, bits 16-31 are
+         its number and 32-63 the donor.
+steps    (step, 5): see `list_steps`.
 """
 
 import sys
@@ -33,8 +34,11 @@ from leanon.arrays import Array
 # Unsigned indexes spare numba's test for negative ones.
 _u = np.uint64
 _LOW_16, _LOW_32 = _u(0xFFFF), _u(0xFFFFFFFF)
-_TREES = "i4[:,::1], i8[:,::1], b1[::1], i4[:,::1]"
+_TREES = "i4[:,::1], i8[:,::1], b1[::1], u2[:,::1]"
 _BLOCK = "i8, u2[:,::1], u2[:,::1]"
+_STEPS = "i4[:,::1], i8[:,::1], i8[:,::1], u2[::1]"
+# No kernel allocates, so none needs numba's reference counts.
+_OPTIONS = {"nogil": True, "_nrt": False, "no_cfunc_wrapper": True}
 
 
 @cache
@@ -54,14 +58,16 @@ def _kernel(signature: str) -> Callable[[Callable[..., Any]], Callable[..., Any]
     def build(function: Callable[..., Any]) -> Any:
         with event.install_listener("numba:compile", _Announcer()):
             try:
-                return numba.njit(signature, nogil=True, cache=True)(function)
+                return numba.njit(signature, cache=True, **_OPTIONS)(function)
             except RuntimeError:  # neither the install nor the user's cache folder is writable
-                return numba.njit(signature, nogil=True)(function)
+                return numba.njit(signature, **_OPTIONS)(function)
 
     return build
 
 
-_inline: Callable[[Callable[..., Any]], Callable[..., Any]] = numba.njit(inline="always")
+_inline: Callable[[Callable[..., Any]], Callable[..., Any]] = numba.njit(
+    forceinline=True, no_cpython_wrapper=True, **_OPTIONS
+)
 
 
 @_inline
@@ -98,33 +104,58 @@ def _push(stack: Array, top: int, node: int, a: int, b: int) -> int:
     return top + (a < b)
 
 
-@_kernel(f"void({_TREES}, {_BLOCK}, i8[::1], i8[:,::1], u8[::1], i8[:,::1])")
+@_inline
+def _wait(
+    stack: Array, top: int, spans: Array, node: int, a: int, b: int,
+    run_a: int, run_b: int, free: int,
+) -> int:  # fmt: skip
+    """Keep a node for later, unless it has neither guests nor rows of its own."""
+    stack[top, 0], stack[top, 1], stack[top, 2] = node, a, b
+    stack[top, 3], stack[top, 4], stack[top, 5] = run_a, run_b, free
+    return top + int((a < b) | (spans[node, 0] < spans[node, 1]))
+
+
+@_inline
+def _copy(source: Array, a: int, b: int, target: Array, end: int) -> int:
+    """Append a..b of `source` to `target` at `end`, and return the new end."""
+    for i in range(_u(b - a)):
+        target[_u(end) + i] = source[_u(a) + i]
+    return end + b - a
+
+
+@_inline
+def _add_leaf(
+    nodes: Array, values: Array, leaf: int, sign: int, rows: Array, a: int, b: int, sums: Array
+) -> None:
+    for k in range(values.shape[1]):
+        output, value = sums[nodes[leaf, 1] + k], sign * values[leaf, k]
+        for i in range(_u(a), _u(b)):
+            output[rows[i]] += value
+
+
+@_kernel(f"void({_TREES}, {_BLOCK}, i8[::1], i8[:,::1], i8[:,::1])")
 def sort_rows(
     nodes: Array, values: Array, members: Array, bins: Array,
     first: int, order: Array, spans: Array,
-    roots: Array, sums: Array, items: Array, stack: Array,
+    roots: Array, sums: Array, stack: Array,
 ) -> None:  # fmt: skip
-    """Send a block down every tree: fill `order` and `spans`, and add the leaves to `sums`."""
+    """Send a block down some trees: fill `order` and `spans`, and add the leaves to `sums`."""
     n = order.shape[1]
     for tree in range(len(roots)):
+        rows = order[tree]
         for i in range(n):
-            items[i] = i
+            rows[i] = i
         top = _push(stack, 0, roots[tree], 0, n)
         while top:
             top -= 1
             node, a, b = stack[top, 0], stack[top, 1], stack[top, 2]
             spans[node, 0], spans[node, 1] = a, b
-            if nodes[node, 0] >= 0:
-                middle = _partition(items, a, b, nodes, node, members, bins, first, 0)
-                top = _push(stack, top, nodes[node, 3], middle, b)
-                top = _push(stack, top, node + 1, a, middle)
+            if nodes[node, 0] < 0:
+                _add_leaf(nodes, values, node, 1, rows, a, b, sums)
                 continue
-            for k in range(values.shape[1]):
-                output, value = _u(nodes[node, 1] + k), values[node, k]
-                for i in range(_u(a), _u(b)):
-                    sums[output, items[i]] += value
-        for i in range(n):
-            order[tree, i] = items[i]
+            middle = _partition(rows, a, b, nodes, node, members, bins, first, 0)
+            top = _push(stack, top, nodes[node, 3], middle, b)
+            top = _push(stack, top, node + 1, a, middle)
 
 
 @_kernel("void(i4[:,::1], i8[:,::1], u2[:,::1], u2[:,::1], i8[:,::1], i8[:,::1], i8[:,::1])")
@@ -142,11 +173,8 @@ def remove_leaves(
                 middle = a + spans[node + 1, 1] - spans[node + 1, 0]
                 top = _push(stack, top, nodes[node, 3], middle, b)
                 top = _push(stack, top, node + 1, a, middle)
-                continue
-            for k in range(values.shape[1]):
-                output, value = _u(nodes[node, 1] + k), values[node, k]
-                for i in range(_u(a), _u(b)):
-                    sums[output, order[tree, i]] -= value
+            else:
+                _add_leaf(nodes, values, node, -1, order[tree], a, b, sums)
 
 
 @_kernel(
@@ -181,7 +209,7 @@ def add_swapped_leaves(
                     sums[output, (items[i] >> _u(16)) & _LOW_16, items[i] & _LOW_16] += value
 
 
-@_kernel("i8(i4[:,::1], i8, b1[::1], i4[:,::1], i8[::1], b1, i8[:,::1], i8, i8, i8)")
+@_kernel("i8(i4[:,::1], i8, b1[::1], u2[:,::1], i8[::1], b1, i8[:,::1], i8, i8, i8)")
 def _narrow(
     nodes: Array, node: int, members: Array, bins: Array, examples: Array,
     left: bool, runs: Array, a: int, b: int, end: int,
@@ -213,7 +241,7 @@ def _narrow(
 
 @_kernel(
     f"i8({_TREES}, {_BLOCK}, i8[:,::1], b1[::1], i8[::1], i8, i8, "
-    "i8[:,::1], u2[::1], i8[:,::1], u8[::1], i8[:,::1])"
+    "i8[:,::1], u2[::1], i8[:,::1], u2[::1], i8[:,::1])"
 )
 def list_steps(
     nodes: Array, values: Array, members: Array, bins: Array,
@@ -227,57 +255,58 @@ def list_steps(
     keeps the codes. So each leaf is reached by some rows for some runs of codes, and each run has
     two steps: (code, leaf, +1 or -1, and the rows' part of `reached`). Returns the count of
     steps, or -1 if a buffer is full.
+
+    The rows that reach a node as they are stand sorted in `order`. Only the others, its guests,
+    are walked. A waiting node holds its guests' part of `items`, its runs, and where `items` is
+    free.
     """
     n_steps = n_reached = 0
     for t in range(len(tops)):
-        node, tree = tops[t, 0], _u(tops[t, 1])
-        for i in range(_u(spans[node, 0]), _u(spans[node, 1])):
-            items[i] = order[tree, i]
-        runs[0, 0], runs[0, 1], stack[0, 3], stack[0, 4] = start, stop, 0, 1
-        top = _push(stack, 0, node, spans[node, 0], spans[node, 1])
+        own, top = order[tops[t, 1]], 0
+        runs[0, 0], runs[0, 1] = start, stop
+        top = _wait(stack, top, spans, tops[t, 0], 0, 0, 0, 1, 0)
         while top:
             top -= 1
             node, a, b = stack[top, 0], stack[top, 1], stack[top, 2]
-            run_a, run_b, column = stack[top, 3], stack[top, 4], nodes[node, 0]
+            run_a, run_b, free = stack[top, 3], stack[top, 4], stack[top, 5]
+            column, right = nodes[node, 0], nodes[node, 3]
             if column < 0:
-                if n_reached + b - a > len(reached) or n_steps + 2 * (run_b - run_a) > len(steps):
+                begin = n_reached
+                if begin + len(own) > len(reached) or n_steps + 2 * (run_b - run_a) > len(steps):
                     return -1
-                for i in range(_u(b - a)):
-                    reached[_u(n_reached) + i] = items[_u(a) + i]
+                n_reached = _copy(own, spans[node, 0], spans[node, 1], reached, n_reached)
+                n_reached = _copy(items, a, b, reached, n_reached)
                 for edge in range(2 * run_a, 2 * run_b):
                     code = runs[edge >> 1, edge & 1]
                     steps[n_steps, 0], steps[n_steps, 1] = code, node
                     steps[n_steps, 2] = 1 - 2 * (edge & 1)
-                    steps[n_steps, 3], steps[n_steps, 4] = n_reached, n_reached + b - a
+                    steps[n_steps, 3], steps[n_steps, 4] = begin, n_reached
                     n_steps += code < stop
-                n_reached += b - a
             elif moved[column]:
                 end = run_b  # waiting nodes hold only runs before this one's end
                 for left in (False, True):
-                    begin = end
+                    begin, guests = end, free
                     end = _narrow(
                         nodes, node, members, bins, examples, left, runs, run_a, run_b, end
                     )
                     if end < 0:
                         return -1
                     if end > begin:
-                        stack[top, 3], stack[top, 4] = begin, end
-                        top = _push(stack, top, node + 1 if left else nodes[node, 3], a, b)
+                        child, other = (node + 1, right) if left else (right, node + 1)
+                        free = _copy(items, a, b, items, free)
+                        free = _copy(own, spans[other, 0], spans[other, 1], items, free)
+                        top = _wait(stack, top, spans, child, guests, free, begin, end, free)
             else:
                 middle = _partition(items, a, b, nodes, node, members, bins, first, 0)
-                top = _push(stack, top, nodes[node, 3], middle, b)
-                stack[top, 3], stack[top, 4] = run_a, run_b
-                top = _push(stack, top, node + 1, a, middle)
+                top = _wait(stack, top, spans, right, middle, b, run_a, run_b, free)
+                top = _wait(stack, top, spans, node + 1, a, middle, run_a, run_b, free)
     return n_steps
 
 
-@_kernel(
-    "UniTuple(i8, 2)(i4[:,::1], i8[:,::1], i8[:,::1], u2[::1], f8, i8[:,::1], i4[::1], "
-    "i8[::1], f8[:,::1], i8[:,::1])"
-)
+@_kernel(f"UniTuple(i8, 2)({_STEPS}, i8[:,::1], f8, i4[::1], i8[::1], f8[:,::1], i8[:,::1])")
 def take_steps(
-    nodes: Array, values: Array, steps: Array, reached: Array, unit: float,
-    sums: Array, last_code: Array, rows: Array, raw: Array, ends: Array,
+    nodes: Array, values: Array, steps: Array, reached: Array, sums: Array,
+    unit: float, last_code: Array, rows: Array, raw: Array, ends: Array,
 ) -> tuple[int, int]:  # fmt: skip
     """Apply sorted steps to `sums`, a code at a time, while the buffers have room for all rows.
 
@@ -285,28 +314,21 @@ def take_steps(
     gets the code and the count so far. Returns how many steps and codes were taken.
     """
     step = n_codes = 0
-    count = _u(0)
-    while (
-        step < len(steps) and n_codes < len(ends) and np.int64(count) + len(last_code) < len(rows)
-    ):
-        code, begin = steps[step, 0], count
+    count, n = _u(0), len(last_code)
+    while step < len(steps) and n_codes < len(ends) and np.int64(count) + n < len(rows):
+        code, begin, is_first = steps[step, 0], count, last_code[0] < 0
+        if is_first:  # it touches nearly every row
+            for row in range(n):
+                rows[row], last_code[row] = row, code
+            count = _u(n)
         while step < len(steps) and steps[step, 0] == code:
-            leaf, sign, a, b = (
-                steps[step, 1],
-                steps[step, 2],
-                _u(steps[step, 3]),
-                _u(steps[step, 4]),
-            )
-            for k in range(values.shape[1]):
-                output, value = _u(nodes[leaf, 1] + k), sign * values[leaf, k]
-                for i in range(a, b):
-                    sums[output, reached[i]] += value
-            if sign > 0:  # a row that leaves one leaf always enters another
-                for i in range(a, b):
-                    row = reached[i]
-                    rows[count] = row
-                    count += _u(last_code[row] != code)
-                    last_code[row] = code
+            leaf, sign, a, b = steps[step, 1], steps[step, 2], steps[step, 3], steps[step, 4]
+            _add_leaf(nodes, values, leaf, sign, reached, a, b, sums)
+            if sign > 0 and not is_first:  # a row that leaves one leaf always enters another
+                for i in range(_u(a), _u(b)):
+                    rows[count] = reached[i]
+                    count += _u(last_code[reached[i]] != code)
+                    last_code[reached[i]] = code
             step += 1
         for k in range(len(sums)):
             for i in range(begin, count):
@@ -314,6 +336,38 @@ def take_steps(
         ends[n_codes, 0], ends[n_codes, 1] = code, count
         n_codes += 1
     return step, n_codes
+
+
+@_kernel(f"void({_STEPS}, i8[:,::1], i8, i8, i8[::1], u4[::1], i8[:,:,::1])")
+def look_up(
+    nodes: Array, values: Array, steps: Array, reached: Array, sums: Array,
+    start: int, stop: int, edges: Array, asked: Array, answers: Array,
+) -> None:  # fmt: skip
+    """Apply sorted steps to `sums`, and at each code copy those that `sort_asked` lists for it."""
+    step = 0
+    for code in range(start, stop):
+        while step < len(steps) and steps[step, 0] == code:
+            leaf, sign, a, b = steps[step, 1], steps[step, 2], steps[step, 3], steps[step, 4]
+            _add_leaf(nodes, values, leaf, sign, reached, a, b, sums)
+            step += 1
+        for k in range(len(sums)):
+            for i in range(_u(edges[code]), _u(edges[code + 1])):
+                row = asked[i] & _LOW_16
+                answers[k, asked[i] >> _u(16), row] = sums[k, row]
+
+
+@_kernel("void(i8[:,::1], i8[::1], i8[::1], u4[::1])")
+def sort_asked(donors: Array, codes: Array, edges: Array, asked: Array) -> None:
+    """List the items by their donor's code. `edges` starts as zeros, two more than the codes."""
+    for donor in donors.flat:
+        edges[_u(codes[_u(donor)] + 2)] += 1
+    for code in range(1, len(edges)):
+        edges[code] += edges[code - 1]
+    for shuffle in range(len(donors)):
+        for row in range(donors.shape[1]):
+            place = _u(codes[_u(donors[shuffle, row])] + 1)
+            asked[_u(edges[place])] = (shuffle << 16) | row
+            edges[place] += 1
 
 
 @_kernel("void(i8[::1], f8[::1], i8[:,::1], f8[::1], f8[::1], f8[::1], f8[::1], f8[::1])")

@@ -1,16 +1,17 @@
 """The predict engine: asks the model itself, so it serves any model."""
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 
 from leanon.arrays import Array
-from leanon.data.column import first_rows, joint
+from leanon.data.column import first_rows
 from leanon.data.table import Sources, Table
 from leanon.engines.engine import RowLoss
 from leanon.engines.responses import Responder
 from leanon.errors import LeanonError, ModelError
+from leanon.parallel import checkpoint
 
 _CELLS_AT_ONCE = 4_000_000
 # Encoders and models widen rows in ways that we cannot see, as a kernel matrix does.
@@ -25,7 +26,8 @@ class PredictEngine:
     def __init__(self, responder: Responder, table: Table) -> None:
         self._respond, self._table = responder, table
         self._batch = max(1, min(_ROWS_AT_ONCE, int(_CELLS_AT_ONCE / table.row_cells)))
-        self._untouched = cache(lambda response: responder(response, table.copy()))
+        self._untouched = cache(self._predict_untouched)
+        self._codes = lru_cache(2)(table.joint_codes)
         self.row_by_row = cache(self._row_by_row)
 
     def untouched(self, response: str) -> Array:
@@ -34,6 +36,7 @@ class PredictEngine:
     def mixed(self, response: str, rows: Array, sources: Sources) -> Array:
         parts = []
         for start in range(0, len(rows), self._batch):
+            checkpoint()
             part = slice(start, start + self._batch)
             X = self._table.mix(rows[part], {j: donors[part] for j, donors in sources.items()})
             parts.append(self._respond(response, X))
@@ -44,10 +47,8 @@ class PredictEngine:
             rows = np.arange(self._table.n_rows)
             tables = (self._table.mix(rows, dict.fromkeys(columns, each)) for each in donors)
             return np.stack([self._respond(response, X) for X in tables])
-        predictions, codes = (
-            self.untouched(response)[None].repeat(len(donors), 0),
-            self._codes(columns),
-        )
+        codes = self.codes(columns)
+        predictions = self.untouched(response)[None].repeat(len(donors), axis=0)
         shuffles, rows = np.nonzero(codes[donors] != codes)
         if len(rows):
             sources = dict.fromkeys(columns, donors[shuffles, rows])
@@ -55,15 +56,21 @@ class PredictEngine:
         return predictions
 
     def pair_means(
-        self, response: str, columns: Sequence[int], loss: RowLoss, shares: Array
+        self,
+        response: str,
+        columns: Sequence[int],
+        loss: RowLoss,
+        shares: Array,
+        donor_shares: Array | None = None,
     ) -> tuple[Array, Array]:
         if not self.row_by_row():
             raise ModelError(
                 "The model's answer for a row depends on the other rows, or on chance, so there "
                 "is no exact mean over pairs of rows. Pass a count of shuffles as n_repeats."
             )
-        codes, n = self._codes(columns), len(shares)
-        examples, code_shares = first_rows(codes), np.bincount(codes, shares)
+        codes, n = self.codes(columns), len(shares)
+        examples = first_rows(codes)
+        code_shares = np.bincount(codes, shares if donor_shares is None else donor_shares)
         own = loss(self.untouched(response), np.arange(n))
         receiver, donor = np.zeros(n), np.zeros(len(examples))
         at_once = max(1, self._batch // n)
@@ -77,29 +84,38 @@ class PredictEngine:
                 donor[some] = np.bincount(code, rises * shares[rows], len(some))
         return receiver, donor[codes]
 
-    def pairs_are_cheap(self, columns: Sequence[int]) -> bool:
-        return self.row_by_row() and int(self._codes(columns).max()) < _CHEAP_CODES
+    def codes(self, columns: Sequence[int]) -> Array:
+        return self._codes(tuple(columns))
 
-    def _codes(self, columns: Sequence[int]) -> Array:
-        if not len(columns):
-            return np.zeros(self._table.n_rows, np.intp)
-        return joint(self._table.codes(position) for position in columns)
+    def pairs_are_cheap(self, columns: Sequence[int], n_rows: int | None = None) -> bool:
+        return self.row_by_row() and int(self.codes(columns).max()) < _CHEAP_CODES
+
+    def _predict_untouched(self, response: str) -> Array:
+        n = self._table.n_rows
+        if n > _ROWS_AT_ONCE and self.row_by_row():  # spares a copy of the whole table
+            return self.mixed(response, np.arange(n), {})
+        return self._respond(response, self._table.copy())
 
     def _row_by_row(self) -> bool:
         """Whether a row gets the same answer in any company. If so, rows can be stacked."""
         responses, n = self._respond.adapter.responses, self._table.n_rows
         response = next(
-            r for r in ("decision_function", "predict_proba", "predict") if r in responses
+            r for r in ("predict_proba", "decision_function", "predict") if r in responses
         )
-        whole = self.untouched(response)
-        rows = np.random.default_rng(0).integers(n, size=min(n + 1, _CHECKED_ROWS))
-        # Matrix products round differently in batches of another size.
-        tolerance = 1e-5 * whole.std() + 8 * np.spacing(np.abs(whole).max())
-        for some in (rows, rows[:1]):
-            try:
-                part = self.mixed(response, some, {})
-            except LeanonError:  # as when get_dummies misses a level
-                return False
-            if part.shape != whole[some].shape or np.abs(part - whole[some]).max() > tolerance:
-                return False
+        rng, rows = np.random.default_rng(0), np.arange(n)
+        whole = None if n > _ROWS_AT_ONCE else self.untouched(response)
+        try:
+            if whole is None:
+                rows = rng.integers(n, size=self._batch)
+                whole = self.mixed(response, rows, {})
+            # Matrix products round differently in batches of another size.
+            tolerance = 1e-5 * whole.std() + 8 * np.spacing(np.abs(whole).max())
+            # A row comes twice, as in stacked calls: a join on the index would multiply it.
+            picks = rng.integers(len(rows), size=min(n, _CHECKED_ROWS))
+            for some in (np.append(picks, picks[0]), picks[:1]):
+                part = self.mixed(response, rows[some], {})
+                if part.shape != whole[some].shape or np.abs(part - whole[some]).max() > tolerance:
+                    return False
+        except LeanonError:  # as when get_dummies misses a level
+            return False
         return True

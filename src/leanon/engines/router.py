@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Sequence
 from functools import cache, cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -32,14 +32,24 @@ _MOST_DENSIFIED_CELLS = 40_000_000
 
 class Router:
     def __init__(
-        self, subject: Subject, table: Table, features: Sequence[Feature], target: Target
+        self,
+        subject: Subject,
+        table: Table,
+        features: Sequence[Feature],
+        target: Target,
+        n_jobs: int | None = None,
     ) -> None:
+        self._n_jobs = n_jobs
         self._subject, self._table, self._features, self._target = subject, table, features, target
         self.responder = Responder(subject.adapter, target)
         self.notes: list[str] = []
         self._whole = PredictEngine(self.responder, table)
         self._lock = threading.RLock()
         self._engine_for = cache(self._choose)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process builds and checks its own engines."""
+        return Router, (self._subject, self._table, self._features, self._target, self._n_jobs)
 
     def route(
         self, feature: Feature, response: str, scorer: Scorer | None = None
@@ -54,7 +64,7 @@ class Router:
 
     def untouched(self, response: str) -> Array:
         """The model's own answer."""
-        return self._whole.untouched(response)
+        return (self._inner if self.lineage else self._whole).untouched(response)
 
     def check_trees(self) -> None:
         """Raise unless the trees give the model's own predictions."""
@@ -115,7 +125,7 @@ class Router:
         groups: list[Sequence[int]] = [feature.positions for feature in self._features]
         if self.lineage:
             groups = self.lineage.blocks()
-        engine = TreeEngine(ensemble, inputs, self._target)
+        engine = TreeEngine(ensemble, inputs, self._target, self._n_jobs)
         return engine, Check(ensemble, engine, self._inner, groups, inputs.n_rows)
 
     def _too_sparse(self) -> bool:
@@ -127,11 +137,9 @@ class Router:
             return self._inner
         self._inner.untouched(response)
         try:
-            ensemble = self._subject.trees
+            reason = self._objection(self._subject.trees, response, scorer)
         except ModelError as error:
-            reason: str | None = str(error).rstrip(".")
-        else:
-            reason = self._objection(ensemble, response, scorer)
+            reason = str(error).rstrip(".")
         if reason is None:
             return self._fast[0]
         if reason:
