@@ -1,9 +1,10 @@
 """Importance as the fall in score when a feature is taken from other rows."""
 
 import leanon
+from leanon_permutation.conditional import Conditional
 from leanon_permutation.permutation import Permutation
 
 
 @leanon.hookimpl
 def leanon_importance_methods() -> list[type[leanon.Method]]:
-    return [Permutation]
+    return [Permutation, Conditional]

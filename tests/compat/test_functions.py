@@ -1,3 +1,4 @@
+import joblib
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -62,7 +63,8 @@ def test_classifiers_get_scikit_learns_numbers(data, model):
     X, _, y = data
     model.fit(X[:80], y[:80])
     assert_as_scikit_learn(model, X, y)
-    scorers = {name: name for name in ("roc_auc", "neg_log_loss", "neg_brier_score")}
+    scorers = {name: name for name in ("neg_log_loss", "neg_brier_score")}
+    scorers |= {} if isinstance(model, XGBClassifier) else {"auc": "roc_auc"}
     assert_as_scikit_learn(model, X, y, scoring=scorers | {"f2": make_scorer(fbeta_score, beta=2)})
 
 
@@ -89,7 +91,7 @@ def test_regressors_get_scikit_learns_numbers(data, model):
 @pytest.mark.parametrize("scoring", [None, "roc_auc", "neg_log_loss"])
 def test_a_row_of_weight_0_is_still_a_donor(data, scoring):
     X, _, y = data
-    model = XGBClassifier(n_estimators=10).fit(X[:80], y[:80])
+    model = LGBMClassifier(n_estimators=10, verbose=-1).fit(X[:80], y[:80])
     assert_as_scikit_learn(model, X, y, scoring=scoring, sample_weight=np.arange(150) % 4)
 
 
@@ -120,6 +122,22 @@ def test_the_model_is_not_asked_for_each_shuffle(data, monkeypatch):
     )
     permutation_importance(model, X, y, n_repeats=50)
     assert 0 < sum(rows) < 50 * X.size / 4
+
+
+def test_a_ranking_keeps_the_near_ties_of_a_float32_model():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(4000, 15))
+    y = X[:, 0] * X[:, 1] + X[:, 2] + rng.normal(size=4000) > 0
+    model = XGBClassifier().fit(X[:2000], y[:2000])
+    arguments = {"scoring": "average_precision", "n_repeats": 5, "random_state": 0}
+    assert_as_scikit_learn(model, X[2000:], y[2000:], **arguments)
+
+
+@pytest.mark.parametrize("scoring", [None, lambda model, X, y: model.score(X, y)])
+def test_workers_do_not_change_the_numbers(data, scoring):
+    X, y, _ = data
+    with joblib.parallel_config("threading"):
+        assert_as_scikit_learn(Ridge().fit(X, y), X, y, scoring=scoring, n_jobs=2)
 
 
 class Penalised(Ridge):

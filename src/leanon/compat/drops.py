@@ -21,7 +21,7 @@ from leanon.method import Method
 from leanon.result import Result
 
 _DONORS_AT_ONCE = 1 << 20
-_SAME_SCORE = 1e-6
+_SAME_SCORE = 5e-7
 
 
 @dataclass(frozen=True)
@@ -79,19 +79,16 @@ class Trial:
             needs = frozenset({"rows", "labels"})
 
             def compute(self, job: Job) -> Result:
-                if expected is not None and not np.isclose(
-                    job.baseline, expected, _SAME_SCORE, _SAME_SCORE
-                ):
-                    raise ModelError("The adapter's score is not the model's own.")
+                baseline = job.baseline  # bad input shows here, before any long work
+                if expected is not None and not _will_agree(job, metric, baseline, expected):
+                    raise ModelError("The engines would not give the model's own scores.")
 
-                def fall(feature: Feature) -> float:
+                def falls(feature: Feature) -> Array:
                     stacks = _stacks(shuffles(places[feature.name]), job.n_rows)
-                    drops = np.concatenate([job.score_drops(feature, each) for each in stacks])
-                    found[feature.name] = drops
-                    return float(drops.mean())
+                    return np.concatenate([job.score_drops(feature, each) for each in stacks])
 
-                _ = job.baseline  # bad input shows here, before any long work
-                return job.result(job.map(fall))
+                found.update(zip((each.name for each in job.features), job.map(falls), strict=True))
+                return job.result([drops.mean() for drops in found.values()])
 
         result = importance(
             model,
@@ -134,6 +131,18 @@ def checked_beside(title: str, values: Any, table: Table) -> Any:
             "Pass the same rows in both."
         )
     return values
+
+
+def _will_agree(job: Job, metric: Any, baseline: float, expected: float) -> bool:
+    if not np.isclose(baseline, expected, _SAME_SCORE, _SAME_SCORE):
+        return False
+    if job.row_wise or metric._response_method == "predict":
+        return True
+    # A ranking shows it when float32 rounding swaps two rows, which the tree engine cannot copy.
+    try:
+        return bool(np.dtype(job.trees().dtype) == np.float64)
+    except ModelError:
+        return True
 
 
 def _stacks(donors: Iterable[Array], n_rows: int) -> Iterator[Array]:

@@ -42,7 +42,7 @@ def permutation_importance(
     n_repeats
         The shuffles of each column.
     n_jobs
-        The tree engine's threads, or joblib's workers for a scorer of your own.
+        How many columns to work on at once, as in `leanon.importance`.
     random_state
         A seed, a numpy `RandomState`, or None for a copy of numpy's global state.
     sample_weight

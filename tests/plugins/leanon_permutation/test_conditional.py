@@ -1,0 +1,166 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from scipy import sparse
+from sklearn.linear_model import LogisticRegression
+from xgboost import XGBRegressor
+
+import leanon
+import oracles
+
+
+def conditional(model, X, y, **arguments):
+    return leanon.importance(model, X, y, method="conditional", **arguments)
+
+
+def kept(model, X, y, **arguments):
+    """Each feature's conditional importance, as a share of its plain one."""
+    plain = leanon.importance(model, X, y, **arguments).to_frame()["importance"]
+    return conditional(model, X, y, **arguments).to_frame()["importance"] / plain
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture
+def copies(rng):
+    a, other, noise, error = rng.normal(size=(4, 1200))
+    return np.column_stack([a, a + 0.03 * noise, other]), a + other + 0.3 * error
+
+
+def total(X):
+    return X[:, 0] + X[:, 2]
+
+
+def test_a_near_copy_scores_about_0_and_an_independent_feature_keeps_its_worth(copies):
+    X, y = copies
+    model = XGBRegressor(n_estimators=30, max_depth=3, colsample_bynode=0.5).fit(X[:400], y[:400])
+    shares = kept(model, X[400:], y[400:])
+    assert abs(shares[0]) < 0.05
+    assert abs(shares[1]) < 0.05
+    assert shares[2] == pytest.approx(1, abs=0.1)
+
+
+def test_many_useless_columns_do_not_shrink_a_feature(rng):
+    X = rng.normal(size=(1500, 60))
+    assert kept(total, X, total(X), features=[0])[0] == pytest.approx(1, abs=0.06)
+
+
+def test_a_partly_predictable_feature_keeps_its_own_variance(rng):
+    X = rng.normal(size=(4000, 3))
+    X[:, 0] = 0.8 * X[:, 1] + 0.6 * X[:, 0]
+    found = oracles.importances(conditional(total, X, total(X)))
+    assert found == pytest.approx({0: 2 * 0.6**2, 1: 0, 2: 2}, rel=0.1)
+
+
+def test_intervals_cover_a_known_value_without_being_too_wide(rng):
+    rows = []
+    for seed in range(100):
+        X = rng.normal(size=(300, 3))
+        X[:, 1] = rng.integers(3, size=300)
+        X[:, 0] = 5 * X[:, 1] + X[:, 0] * (1 + X[:, 1]) / 2
+        result = conditional(
+            total, X, total(X) + rng.normal(size=300), features=[0], random_state=seed
+        )
+        rows.append(result.to_frame())
+    frame, truth = pd.concat(rows), 2 * np.mean([0.25, 1, 2.25])
+    assert ((frame["ci_low"] < truth) & (truth < frame["ci_high"])).mean() >= 0.88
+    assert frame["std_error"].mean() == pytest.approx(frame["importance"].std(), rel=0.2)
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        pd.DataFrame,
+        lambda X: X.astype({"city": "category", "twin": "category", "size": "Float64"}),
+        pl.from_pandas,
+        pa.Table.from_pandas,
+    ],
+)
+def test_categories_gaps_times_and_ids_in_every_kind_of_table(form, rng):
+    city, seconds = rng.integers(20, size=1500), rng.integers(100, size=1500)
+    X = pd.DataFrame(
+        {
+            "id": np.arange(1500).astype(str),
+            "city": city.astype(str),
+            "twin": pd.Series(7 * city % 20).astype(str).where(city > 0),
+            "size": np.where(seconds < 20, np.nan, seconds),
+            "when": pd.to_datetime(1_700_000_000 + seconds, unit="s"),
+            "free": rng.choice(["0", "1"], 1500),
+        }
+    )
+
+    def model(X):
+        city, free = (np.asarray(X[name]).astype(int) for name in ("city", "free"))
+        size = pd.Series(np.asarray(X["size"])).astype("Float64").fillna(0).to_numpy(float)
+        return city % 3 + np.nan_to_num(size) / 50 + free
+
+    shares = kept(model, form(X), model(X), features=["city", "size", "free"])
+    assert shares.to_dict() == pytest.approx({"city": 0, "size": 0, "free": 1}, abs=0.07)
+
+
+def test_a_one_hot_block_is_predicted_as_a_whole(rng):
+    level = rng.integers(12, size=1000)
+    X = pd.get_dummies(pd.DataFrame({"code": level, "kind": level}), columns=["kind"])
+
+    def model(X):
+        return X["kind_3"] + 2.0 * X["kind_8"]
+
+    assert abs(kept(model, X, model(X), features=["kind"])["kind"]) < 0.02
+
+
+def test_a_group_is_not_predicted_from_its_own_columns(copies):
+    shares = kept(total, *copies, feature_groups="correlated")
+    assert shares["0 + 1"] == pytest.approx(1, abs=0.1)
+
+
+def test_a_sparse_matrix_gives_what_its_array_gives(copies):
+    X, y = copies[0].clip(0), copies[1]
+    dense = oracles.importances(conditional(total, X, y))
+    found = conditional(lambda X: total(X.toarray()), sparse.csc_array(X), y)
+    assert oracles.importances(found) == pytest.approx(dense, abs=0.03)
+
+
+def test_a_score_of_ranks_gets_an_interval_too(copies):
+    X, y = copies[0][:500], copies[1][:500] > 0
+    frame = conditional(LogisticRegression().fit(X, y), X, y, scoring="roc_auc").to_frame()
+    assert frame.loc[2, "ci_low"] > 0.15
+    assert frame.loc[[0, 1], "ci_high"].max() < 0.02
+
+
+def test_weights_count_for_receivers_and_donors(rng):
+    X = rng.normal(size=(3000, 3))
+    X[:, 0] = X[:, 0] > 0
+    result = conditional(total, X, total(X), sample_weight=1 + 3 * X[:, 0], features=[0])
+    assert oracles.importances(result)[0] == pytest.approx(2 * 0.8 * 0.2, abs=0.03)
+
+
+def test_the_choice_of_features_changes_nothing_and_exact_needs_no_seed(copies):
+    whole = oracles.importances(conditional(total, *copies))
+    assert oracles.importances(conditional(total, *copies, features=[2])) == {2: whole[2]}
+    one, other = (conditional(total, *copies, n_repeats="exact", random_state=k) for k in (1, 2))
+    assert one.exact
+    assert oracles.importances(one) == oracles.importances(other)
+    assert oracles.importances(one) == pytest.approx(whole, rel=0.1, abs=0.01)
+
+
+@pytest.mark.parametrize("n_rows", [2, 3, 5, 100])
+def test_few_rows_get_a_note(copies, n_rows):
+    X, y = (each[:n_rows] for each in copies)
+    assert any("fill few leaves" in note for note in conditional(total, X, y).notes)
+
+
+def test_a_single_column_has_its_plain_importance(copies):
+    X, y = copies[0][:, :1], copies[1]
+    assert kept(lambda X: X[:, 0], X, y)[0] == pytest.approx(1, abs=0.1)
+
+
+def test_bad_input_is_named(copies):
+    with pytest.raises(leanon.InputError, match="leaf_size must be"):
+        conditional(total, *copies, leaf_size=1)
+    with pytest.raises(leanon.InputError, match="Leave out `within`"):
+        conditional(total, *copies, within=np.arange(1200) % 5)
