@@ -71,7 +71,7 @@ class Explanation(Report):
         if first.is_share:
             beside.pop("impurity", None)
         summary = baseline_of(main)
-        if summary and train is not None and train.baseline is not None:
+        if summary and train is not None and train.baseline is not None and train.n_rows:
             summary[0] += f" ({train.baseline:.4g} on {train.n_rows:,} training rows)"
         return Sheet(
             title=f"Importance by {described(main, 'held-out rows' if train else 'rows')}",

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from leanon.api.adaptation import adapt
-from leanon.api.arguments import checked_method, checked_seed
+from leanon.api.arguments import checked_method, checked_registry, checked_seed
 from leanon.api.grouping import fixed_groups
 from leanon.api.importance import importance
 from leanon.api.marks import marks_of, notes_on_marks
@@ -15,7 +15,7 @@ from leanon.data.rows import Rows, checked_rows
 from leanon.errors import InputError, ModelError, listed
 from leanon.explanation import Explanation, mixed_features
 from leanon.method import Method
-from leanon.registry import Registry, default_registry
+from leanon.registry import Registry
 from leanon.subject import aligned, input_adapter
 
 
@@ -66,7 +66,7 @@ def explain(
     >>> explain(model, X[500:], y[500:], train=(X[:500], y[:500])).to_frame()["note"].to_dict()
     {0: '', 1: 'helps on training rows only'}
     """
-    registry = registry or default_registry()
+    registry = checked_registry(registry)
     chosen = checked_method(method, options, registry)
     rows = checked_rows(X, y, sample_weight, within)
     seen = _training_rows(train, train_sample_weight, train_within)
@@ -118,7 +118,7 @@ def explain(
             "columns. The method 'impurity' gives the shares of the mixed outputs."
         )
 
-    marks = marks_of(held_out, on_train)
+    marks = marks_of(held_out, on_train, rows)
     notes = [*notes_on_marks(marks, held_out, on_train, impurity), *notes]
     return Explanation(
         importance=held_out,
@@ -134,8 +134,8 @@ def _training_rows(train: Any, sample_weight: Any, within: Any) -> Rows | None:
         if sample_weight is not None or within is not None:
             raise InputError("train_sample_weight and train_within need rows. Pass train=(X, y).")
         return None
-    if not (isinstance(train, tuple | list) and len(train) == 2):
-        raise InputError(f"train must be the pair (X, y), not a {type(train).__name__}.")
+    if not (isinstance(train, tuple | list) and len(train) == 2 and train[1] is not None):
+        raise InputError("train must be the pair (X, y) that the model was fitted on. Pass both.")
     try:
         return checked_rows(train[0], train[1], sample_weight, within)
     except InputError as error:

@@ -4,6 +4,8 @@ from collections.abc import Hashable
 
 import numpy as np
 
+from leanon.data.column import joint
+from leanon.data.rows import Rows
 from leanon.errors import listed
 from leanon.report.sheet import series_of
 from leanon.result import Result
@@ -13,19 +15,31 @@ TOO_FEW_ROWS = "too few held-out rows to tell"
 
 # Good features also score 2 to 4 times higher on training rows, so a plain gap is no test.
 _LEAST_PART_OF_TRAIN = 0.25
+_FEWEST_UNUSUAL_ROWS = 30
 _NOTABLE_SHARE = 0.05
 
 
-def marks_of(held_out: Result, train: Result | None) -> dict[Hashable, str]:
-    """A mark, or "", for each feature."""
+def marks_of(held_out: Result, train: Result | None, rows: Rows) -> dict[Hashable, str]:
+    """A mark, or "", for each feature. `rows` are the held-out ones."""
     names = held_out.feature_groups
     if train is None:
         return dict.fromkeys(names, "")
     new, seen = series_of(held_out, names, ""), series_of(train, names, "")
     doubted = (seen.low > 0) & ~(new.low > 0)  # so no interval at all is a doubt too
     small = new.high < _LEAST_PART_OF_TRAIN * seen.values
+    # A feature that barely varies on these rows scores exactly 0, which is no evidence against it.
+    members = list(names.values())
+    for k in np.flatnonzero(doubted & (new.low == new.high)):
+        small[k] &= _count_unusual(rows, members[k]) >= _FEWEST_UNUSUAL_ROWS
     marks = np.select([doubted & small, doubted], [TRAIN_ONLY, TOO_FEW_ROWS], "")
     return dict(zip(names, marks.tolist(), strict=True))
+
+
+def _count_unusual(rows: Rows, columns: list[Hashable]) -> int:
+    """How many rows that count differ from the most common values of these columns."""
+    table = rows.table
+    codes = joint([table.codes(table.names.index(column)) for column in columns])[rows.shares > 0]
+    return len(codes) - int(np.bincount(codes).max())
 
 
 def notes_on_marks(
@@ -35,7 +49,8 @@ def notes_on_marks(
     if memorised := [name for name in names if marks[name] == TRAIN_ONLY]:
         notes.append(
             f"The model leans on {listed(memorised)} for the rows that it was fitted on, and gains "
-            "little or nothing from that on held-out rows. Most likely it fitted noise there."
+            "little or nothing from that on held-out rows. It fitted noise there, or a "
+            "pattern that does not carry over."
             + " Impurity is measured on training rows, so it rewards that too." * bool(impurity)
             + " Refit without a feature before you drop it."
         )

@@ -37,7 +37,7 @@ def read_json(path: FilePath) -> Result | Explanation | Comparison:
         return _report(record)
     except KeyError as error:
         raise _damaged(title, f"{error} is missing") from error
-    except (ValueError, TypeError, IndexError, ArithmeticError, RecursionError) as error:
+    except Exception as error:  # a name goes to its own type's parser, and each has its own errors
         raise _damaged(title, str(error)) from error
 
 

@@ -9,6 +9,8 @@ from leanon.errors import InputError
 
 FilePath = str | os.PathLike[str]
 
+_LONGEST_NAME = 255
+
 
 def checked_path(path: FilePath) -> Path:
     if not isinstance(path, str | os.PathLike) or "\0" in os.fspath(path):
@@ -22,6 +24,8 @@ def writable_file(path: FilePath) -> Path:
     exists = os.path.exists(target)
     if not os.path.isdir(target.parent):
         fault = f"the folder {str(target.parent)!r} does not exist. Create it"
+    elif len(os.fsencode(target.name)) > _LONGEST_NAME:
+        fault = "its name is too long. Shorten it"
     elif exists and not os.path.isfile(target):
         fault = "it is a folder or a device. Name a file"
     elif not os.access(target.parent, os.W_OK | os.X_OK):

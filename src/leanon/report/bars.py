@@ -7,7 +7,7 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
 from leanon.errors import InputError
 from leanon.report.canvas import LITERAL, axes_for
@@ -104,7 +104,7 @@ def _draw_panel(ax: Axes, members: list[tuple[int, Series]]) -> None:
     ax.axvline(0, color="0.45", linewidth=0.8)
     ax.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10]))
     if members[0][1].is_share:
-        ax.xaxis.set_major_formatter(PercentFormatter(1))
+        ax.xaxis.set_major_formatter(lambda share, _: f"{100 * share:z.3g}%")
     else:
         ax.ticklabel_format(axis="x", scilimits=(-3, 4))
     ax.grid(axis="x", color="0.5", alpha=0.2)

@@ -8,7 +8,6 @@ from numbers import Real
 from leanon.errors import InputError
 from leanon.report.atomic import FilePath, checked_path, writable_file, write_atomically
 from leanon.report.base import Report
-from leanon.report.names import printable
 
 
 def check_destination(path: FilePath) -> None:
@@ -33,14 +32,15 @@ def _write_csv(report: Report, path: FilePath) -> None:
     if "note" in frame:
         frame["note"] = frame["note"].map(_inert)
     text = frame.to_csv(index=False, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
-    write_atomically(path, text.encode("utf-8-sig"))  # without the mark, Excel guesses wrong
+    # Without a byte-order mark, Excel takes UTF-8 for another encoding.
+    write_atomically(path, text.encode("utf-8-sig", "backslashreplace"))
 
 
 def _inert(name: Hashable) -> object:
     """A cell that a spreadsheet does not run as a formula."""
     if isinstance(name, float):
         return name
-    text = printable(name)
+    text = str(name)
     runs = text.lstrip().startswith(("=", "+", "-", "@")) and not isinstance(name, Real)
     return f"'{text}" if runs else text
 

@@ -55,7 +55,7 @@ class Scale:
         size = self.stop - self.start
         power = 10.0 ** math.floor(math.log10(size / 4))
         step = next(power * k for k in (1, 2, 5, 10) if size / (power * k) <= 4.5)
-        steps = range(math.ceil(self.start / step), math.floor(self.stop / step) + 1)
+        steps = range(math.ceil(self.start / step - 1e-9), math.floor(self.stop / step + 1e-9) + 1)
         return {
             f"{100 * k * step:.3g}%" if is_share else f"{k * step:,.5g}": self.at(k * step)
             for k in steps

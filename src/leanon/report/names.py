@@ -1,13 +1,19 @@
 """Users' names as people read them."""
 
-from collections import defaultdict
+import unicodedata
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from itertools import zip_longest
 
 
 def printable(value: object) -> str:
     """Text that cannot steer a terminal: control characters are spelt out."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(value))
+    return "".join(c if _is_harmless(c) else repr(c)[1:-1] for c in str(value))
+
+
+def _is_harmless(character: str) -> bool:
+    is_joiner = character in "\u200c\u200d"  # part of the spelling in Persian, Hindi and emoji
+    return character.isprintable() or is_joiner or unicodedata.category(character) == "Zs"
 
 
 def short_names(names: Iterable[object], most: int) -> list[str]:
@@ -26,4 +32,10 @@ def short_names(names: Iterable[object], most: int) -> list[str]:
                 rest, room = texts[k][start:], most - most // 4 - 3
                 middle = rest if len(rest) <= room else f"{rest[: room - 3]}..."
                 short[k] = f"{texts[k][: most // 4]}...{middle}"
+    # Names that also differ far from there can only be numbered.
+    pairs = list(zip(short, texts, strict=True))
+    counts = Counter(label for label, _ in set(pairs))
+    for k, (label, text) in enumerate(pairs):
+        if counts[label] > 1 and label != text:
+            short[k] = label[: most - len(f" ({k + 1})")] + f" ({k + 1})"
     return short

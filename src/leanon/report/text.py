@@ -67,6 +67,6 @@ def _gaps(cells: Sequence[str]) -> list[str]:
 
 
 def _cells_taken(character: str) -> int:
-    if unicodedata.category(character) in ("Mn", "Me"):
+    if unicodedata.category(character) in ("Mn", "Me", "Cf"):
         return 0
     return 2 if unicodedata.east_asian_width(character) in ("W", "F") else 1

@@ -4,7 +4,9 @@ import datetime as dt
 import math
 from collections.abc import Callable, Mapping
 from decimal import Decimal
+from fractions import Fraction
 from typing import Any
+from uuid import UUID
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -79,7 +81,7 @@ def _write_moment(moment: dt.datetime) -> list[str | None]:
 
 def _read_timestamp(data: Any) -> Any:
     moment, zone = data
-    return pd.Timestamp(moment) if zone is None else pd.Timestamp(moment).tz_convert(zone)
+    return pd.Timestamp(moment).tz_convert(ZoneInfo(zone)) if zone else pd.Timestamp(moment)
 
 
 def _read_datetime(data: Any) -> dt.datetime:
@@ -88,7 +90,7 @@ def _read_datetime(data: Any) -> dt.datetime:
 
 
 def _read_period(data: Any) -> Any:
-    return pd.Period(pd.Timestamp(data[0]), freq=data[1])
+    return pd.Period(ordinal=data[0], freq=data[1])
 
 
 # Subclasses stand before their bases.
@@ -107,6 +109,8 @@ _TAGS: dict[str, tuple[Any, Callable[[Any], Any], Callable[[Any], Any]]] = {
     ),
     "bytes": (bytes, bytes.hex, bytes.fromhex),
     "decimal": (Decimal, str, Decimal),
+    "fraction": (Fraction, str, Fraction),
+    "uuid": (UUID, str, UUID),
     "complex": (complex, str, complex),
     "NA": (type(pd.NA), lambda _: None, lambda _: pd.NA),
     "NaT": (type(pd.NaT), lambda _: None, lambda _: pd.NaT),
@@ -120,7 +124,7 @@ _TAGS: dict[str, tuple[Any, Callable[[Any], Any], Callable[[Any], Any]]] = {
         lambda span: [span.days, span.seconds, span.microseconds],
         lambda data: dt.timedelta(*data),
     ),
-    "period": (pd.Period, lambda span: [span.start_time.isoformat(), span.freqstr], _read_period),
+    "period": (pd.Period, lambda span: [span.ordinal, span.freqstr], _read_period),
     "interval": (
         pd.Interval,
         lambda span: _write_each([span.left, span.right, span.closed]),
