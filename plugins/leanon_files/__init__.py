@@ -86,7 +86,7 @@ def _trees(saved: dict[str, Any]) -> Any:
 
 def _lightgbm(lightgbm: ModuleType, path: Path) -> Any:
     # LightGBM ends the whole process on a file with CRLF, or on one that was cut off.
-    text = path.read_text("utf-8")
+    text = path.read_text("utf-8-sig")
     if "\nend of parameters" not in text:
         raise ValueError("its end is missing")
     return lightgbm.Booster(model_str=text)
@@ -95,6 +95,8 @@ def _lightgbm(lightgbm: ModuleType, path: Path) -> Any:
 def _catboost(catboost: ModuleType, path: Path) -> Any:
     with path.open("rb") as file:
         form = "cbm" if file.read(4) == b"CBM1" else "json"
+    if form == "json":
+        json.loads(path.read_bytes())  # CatBoost takes a file that was cut off for a smaller model
     model = catboost.CatBoost().load_model(str(path), form)
     if len(model.classes_ if model.classes_ is not None else ()):
         return catboost.CatBoostClassifier().load_model(str(path), form)

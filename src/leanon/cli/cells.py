@@ -1,6 +1,7 @@
 """What a column's cells hold: numbers, flags, dates or text."""
 
 import re
+import unicodedata
 import warnings
 from collections.abc import Collection
 
@@ -83,7 +84,7 @@ def numbers_among(text: pd.Series, notation: Notation) -> pd.Series:
 
 def level_key(label: object, notation: Notation) -> str:
     """Equal for the spellings of one level or class, such as 4 and "4.0", or True and "TRUE"."""
-    text = str(label).strip()
+    text = unicodedata.normalize("NFC", str(label).strip())
     text = {"true": "1", "false": "0"}.get(text.lower(), text)
     plain = text.replace(notation.decimal or ".", ".")
     number = re.fullmatch(r"([-+]?)0*([0-9]+)(?:\.([0-9]*?)0*)?", plain)
@@ -127,7 +128,8 @@ def _date_formats(example: str) -> list[str]:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)  # that the example allows only one order
         guesses = [guess_datetime_format(example, dayfirst=each) for each in (True, False)]
-    return [form for form in dict.fromkeys(guesses) if form] or ["%d-%b-%y"]
+    forms = [form for form in guesses if form] or ["%d-%b-%y"]
+    return list(dict.fromkeys(forms + [form.replace("%B", "%b") for form in forms]))  # for May
 
 
 def _days(times: pd.Series) -> pd.Series:

@@ -184,7 +184,7 @@ def explain(
             random_state=seed,
             **flags.with_groups(keywords, groups, study.members),
         )
-        report = replace(report, notes=(*study.notes, *report.notes))
+        report = replace(report, notes=(*study.notes, *map(flags.in_flags, report.notes)))
     try:
         with _working():
             for path in out or ():
@@ -218,7 +218,7 @@ def _working() -> Iterator[None]:
             warnings.filterwarnings("ignore", "X has feature names, but")
             yield
     except (LeanonError, OSError) as error:
-        _tell(f"Error: {error}")
+        _tell(f"Error: {flags.in_flags(str(error))}")
         raise typer.Exit(_USER_ERROR) from None
     except MemoryError:
         _tell("Error: The memory ran out. Pass fewer rows, or leave columns out with --drop.")

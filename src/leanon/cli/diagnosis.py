@@ -15,6 +15,7 @@ from leanon.cli.sheet import shortened
 from leanon.errors import InputError
 
 _SEPARATORS = {",": "','", ";": "';'", "\t": "tab", "|": "'|'"}
+_NUMBER = re.compile(r"[-+0-9., ]*[0-9] *")
 _SAMPLED_BYTES, _SAMPLED_LINES = 1 << 20, 60
 
 
@@ -114,8 +115,9 @@ def _shape(sample: list[str], sep: str) -> tuple[tuple[int, int] | tuple[()], in
     width, count = Counter(map(len, rows.values())).most_common(1)[0]
     named = {at: sum(bool(cell.strip()) for cell in row) for at, row in rows.items()}
     fullest = max(named[at] for at in rows if len(rows[at]) == width)
-    header = next(at for at in rows if named[at] > fullest / 2 and named[at] >= min(2, fullest))
-    return (count, width), header
+    full = [at for at in rows if named[at] > fullest / 2 and named[at] >= min(2, fullest)]
+    wordy = (at for at in full if not any(map(_NUMBER.fullmatch, rows[at])))
+    return (count, width), next((at for at in wordy if len(rows[at]) == width), full[0])
 
 
 def _broken_row(lines: Iterable[str], sep: str, above: int) -> str | None:

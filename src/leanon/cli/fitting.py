@@ -10,7 +10,7 @@ from leanon.arrays import Array
 from leanon.cli import cells
 from leanon.cli.learners import Library, behind_plain_names, learner
 from leanon.cli.limits import FEWEST_ROWS_TO_FIT, MOST_CLASSES
-from leanon.cli.sheet import UNNAMED, Notation, first, shortened
+from leanon.cli.sheet import UNNAMED, Notation, first, folded, shortened
 from leanon.cli.study import Source, Study, labelled_rows
 from leanon.errors import InputError, ModelError, cause, listed
 
@@ -103,10 +103,10 @@ def _classifies(name: str, target: pd.Series, task: Task | None) -> tuple[bool, 
             f"The target {name!r} has {len(classes):,} classes, and the limit is {MOST_CLASSES}. "
             "Pass another --target, or join rare classes."
         )
-    if (counts > 1).sum() < 2:
+    if (counts > 1).sum() < 2 or _is_id(target):
         raise InputError(
-            f"The target {name!r} has no two classes with 2 rows or more, so there is nothing to "
-            "learn and test. Pass another --target."
+            f"The target {name!r} has too few rows for each of its {len(classes)} classes to "
+            "learn and test them. Pass another --target, or more rows."
         )
     note = f"The classes are {listed(classes)}."
     if len(classes) == 2:
@@ -199,10 +199,10 @@ def _category(name: str, text: pd.Series, trains: Array) -> tuple[pd.Categorical
 
 def _spellings(name: str, text: pd.Series) -> list[str]:
     levels = pd.Series(text.dropna().unique())
-    twins = levels[levels.str.lower().duplicated(keep=False)]
-    twins = sorted(map(shortened, twins), key=str.lower)[:2]
-    note = f"{name!r} has values that differ only in letter case, and count apart: {listed(twins)}."
-    return [note] if twins else []
+    twins = levels[levels.map(folded).duplicated(keep=False)]
+    shown = listed(sorted(map(shortened, twins), key=folded)[:2])
+    note = f"{name!r} has values that differ only in case or form, yet count apart: {shown}."
+    return [note] if shown else []
 
 
 def _numbers_as_levels(name: str, text: pd.Series, notation: Notation) -> list[str]:

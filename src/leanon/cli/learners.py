@@ -45,6 +45,7 @@ def learner(library: Library, *, classifies: bool, n_rows: int, seed: int) -> An
         cat_smooth=leaf / 2,
         reg_lambda=1.0,
         random_state=seed,
+        n_jobs=0,  # as many threads as OpenMP is set to, like the others
         verbose=-1,
     )
 

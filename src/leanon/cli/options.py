@@ -1,13 +1,16 @@
 """The flags --method, --option and --group, as arguments of the library."""
 
+import ast
 import json
+import re
+import shlex
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from leanon.api.arguments import checked_method
 from leanon.cli.sheet import Sheet
 from leanon.cli.study import column_names
-from leanon.errors import InputError, LeanonError, cause, listed, unknown
+from leanon.errors import InputError, LeanonError, cause, unknown
 from leanon.method import Method, option_names
 from leanon.registry import Registry
 
@@ -78,6 +81,10 @@ def with_groups(
     keywords: dict[str, Any], groups: Mapping[str, list[str]], members: Mapping[str, list[str]]
 ) -> dict[str, Any]:
     """Add the user's groups, and a group for each column that the model knows by other names."""
+    if "feature_groups" in keywords:
+        if groups:
+            raise InputError("--option feature_groups would undo --group. Pass one of them.")
+        return keywords
     found = {}
     for name, columns in groups.items():
         if unused := [column for column in columns if column not in members]:
@@ -91,8 +98,25 @@ def with_groups(
             if column in found:
                 raise InputError(f"The group {column!r} has the name of a column. Rename it.")
             found[column] = members[column]
-    if found and "feature_groups" in keywords:
-        raise InputError(
-            f"--option feature_groups would undo the groups {listed(found)}. Use --group alone."
-        )
     return keywords | {"feature_groups": found} if found else keywords
+
+
+def in_flags(advice: str) -> str:
+    """The library's advice, with its keywords written as the flags that reach them."""
+    advice = re.sub(r"\b(scoring|method)='(\w+)'", r"--\1 \2", advice)
+    keywords = "feature_groups|n_repeats|max_samples"
+    advice = re.sub(rf"\b(?<!--option )({keywords})=('?)(\w+)\2", r"--option \1=\3", advice)
+    return re.sub(r"\bfeature_groups=(\{.*\]\})", _as_groups, advice)
+
+
+def _as_groups(match: re.Match[str]) -> str:
+    try:
+        groups = ast.literal_eval(match[1])
+    except (SyntaxError, ValueError):  # an example with a gap in it
+        return match[0]
+    return " ".join(f"--group {pasted(each, f'{name}=')}" for name, each in groups.items())
+
+
+def pasted(items: Sequence[Any], start: str = "") -> str:
+    """A flag's value that the user can paste into a shell."""
+    return shlex.quote(start + ",".join(f'"{i}"' if "," in str(i) else str(i) for i in items))

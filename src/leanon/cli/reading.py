@@ -103,6 +103,8 @@ def _csv_cells(path: Path, dialect: Dialect) -> pd.DataFrame:
     kept = [j for j, name in enumerate(names) if name or cells[j].str.strip().ne("").any()]
     if len(kept) < 2:
         raise layout_error(path, dialect.sep, encoding, above, "it has only one column")
+    if "|" in names:
+        raise layout_error(path, dialect.sep, encoding, above, "a column is named '|'")
     if nameless := [j for j in kept if j and not names[j]]:
         problem = f"column {nameless[0] + 1} has values but no name"
         raise layout_error(path, dialect.sep, encoding, above, problem)

@@ -20,6 +20,7 @@ from leanon.api.adaptation import adapt
 from leanon.cli import cells
 from leanon.cli.inputs import Form, Input, Inputs, model_inputs
 from leanon.cli.levels import coded, dummies, sorted_levels, strangers
+from leanon.cli.options import pasted
 from leanon.cli.sheet import TEXT, UNNAMED, Sheet, first, only_holders
 from leanon.cli.study import Source, Study, column_names, labelled_rows, split
 from leanon.errors import InputError, ModelError, listed
@@ -110,7 +111,7 @@ def _target(source: Source, adapter: ModelAdapter, flag: str | None) -> tuple[pd
     text, codes = coded(sheet, name, classes)
     if (unknown := text[(codes < 0) & text.notna().to_numpy()]).size:
         seen = sorted_levels(sheet, name)
-        example = f", such as --classes {_pasted(seen)}" if len(seen) == len(own) else ""
+        example = f", such as --classes {pasted(seen)}" if len(seen) == len(own) else ""
         raise InputError(
             f"The target holds {first(unknown)}, but the classes are {listed(classes)}. Give the "
             f"label of each of the model's classes, in their order{example}."
@@ -281,7 +282,7 @@ def _by_given_levels(
 
 
 def _unknown_coding(sheet: Sheet, name: str, problem: str) -> InputError:
-    example = _pasted(sorted_levels(sheet, name)[:4], f"{name}=")
+    example = pasted(sorted_levels(sheet, name)[:4], f"{name}=")
     return InputError(
         f"The model takes {name!r} {problem}. List all its levels in the order of their numbers "
         f"at training, in the form --levels {example}. If they were sorted, and each occurs here, "
@@ -294,8 +295,3 @@ def _unchecked(name: str) -> list[str]:
         f"The model does not list the levels of {name!r}, so check that the file spells them as "
         "at training."
     ]
-
-
-def _pasted(items: Sequence[Any], start: str = "") -> str:
-    """A flag's value that the user can paste into a shell."""
-    return shlex.quote(start + ",".join(f'"{i}"' if "," in str(i) else str(i) for i in items))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -39,7 +40,7 @@ class Sheet:
         """The column of that name, or else the only one that differs in letter case alone."""
         if name.strip() in self.cells.columns:
             return name.strip()
-        return self._by_folded_name.get(name.strip().casefold())
+        return self._by_folded_name.get(folded(name))
 
     def require(self, name: str, flag: str) -> str:
         if (found := self.find(name)) is None:
@@ -51,7 +52,12 @@ class Sheet:
 
     @cached_property
     def _by_folded_name(self) -> dict[str, str]:
-        return only_holders(self.names, str.casefold)
+        return only_holders(self.names, folded)
+
+
+def folded(text: str) -> str:
+    """Equal for texts that differ in letter case, or in how their accents are composed."""
+    return unicodedata.normalize("NFC", text.strip()).casefold()
 
 
 def only_holders(texts: Iterable[str], key: Callable[[str], str]) -> dict[str, str]:
