@@ -211,7 +211,14 @@ def linear_only(job):
     return sound(job)
 
 
+def trees_only(job):
+    if job.adapter.trees() is None:
+        raise leanon.ModelError("With these options it takes trees.")
+    return sound(job)
+
+
 def test_sound_methods_pass():
+    check_method(method(trees_only))
     check_method(method())
     check_method(method(regressors_only))
     check_method(method(linear_only), Ridge().fit(X, SIGNAL), X, SIGNAL)

@@ -87,7 +87,12 @@ def _manager_of(source: object, name: str) -> pluggy.PluginManager:
                 f"{attribute} of the plugin {name!r} would never be called. Put @leanon.hookimpl "
                 f"above it. The hooks are {_signatures()}."
             )
-    for caller in manager.get_hookcallers(source) or ():
+    if not (callers := manager.get_hookcallers(source)):
+        raise PluginError(
+            f"The plugin {name!r} has no hooks. Give it one of {_signatures()}, marked "
+            "@leanon.hookimpl."
+        )
+    for caller in callers:
         if any(each.wrapper or each.hookwrapper for each in caller.get_hookimpls()):
             raise PluginError(
                 f"{caller.name} of the plugin {name!r} is a wrapper, and plugins cannot wrap each "

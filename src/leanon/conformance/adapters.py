@@ -12,11 +12,11 @@ from leanon.api.importance import importance
 from leanon.arrays import Array
 from leanon.conformance.faults import (
     no_error,
-    no_global_randomness,
     random_states_restored,
     require,
     same_numbers,
     same_table,
+    without_global_randomness,
 )
 from leanon.data.rows import Rows, checked_rows
 from leanon.data.table import Table
@@ -53,7 +53,7 @@ def check_adapter(model: Any, X: Any, y: Any, *, registry: Registry | None = Non
             "that leanon.plugins() lists it, or pass the adapter itself."
         )
     title = type(adapter).__name__
-    with no_error(f"{title} cannot be used"), no_global_randomness(title, "Remove the chance."):
+    with no_error(f"{title} cannot be used"), random_states_restored():
         subject = adapt(adapter, None, rows, registry)
         require(
             adapter.unwrap() is None or subject.inner is not subject.outer,
@@ -71,9 +71,9 @@ def check_adapter(model: Any, X: Any, y: Any, *, registry: Registry | None = Non
         if _has_trees(subject.inner):
             with no_error(f"The trees of {title} disagree with its predictions"):
                 importance(adapter, X, method=_ReadTrees(), feature_groups=None, registry=registry)
-    if type(adapter).refit is not ModelAdapter.refit:
-        with no_error(f"{title}.refit failed"), random_states_restored():
-            _check_refit(adapter, responder, table, rows, registry)
+        if type(adapter).refit is not ModelAdapter.refit:
+            with no_error(f"{title}.refit failed"):
+                _check_refit(adapter, responder, table, rows, registry)
 
 
 def _responder(adapter: ModelAdapter, rows: Rows, title: str) -> Responder:
@@ -91,14 +91,16 @@ def _responder(adapter: ModelAdapter, rows: Rows, title: str) -> Responder:
 
 def _answer(respond: Responder, response: str, table: Table, adapter: str) -> Array:
     title, given = f"{adapter}.{response}", table.copy()
-    with no_global_randomness(title, "A row must always get the same answer."):
-        answer = respond(response, given)
+    answer = without_global_randomness(
+        lambda: respond(response, table.copy()), title, "A row must always get the same answer."
+    )
+    again = respond(response, given)
     require(
         same_table(given, table.native),
         f"{title} changed its input. Make a new table, and leave X as it is.",
     )
     require(
-        same_numbers(respond(response, table.copy()), answer),
+        same_numbers(again, answer),
         f"{title} gave another answer for the same rows. Remove the chance or the state.",
     )
     drawn = np.random.default_rng(0).integers(table.n_rows, size=table.n_rows + 1)

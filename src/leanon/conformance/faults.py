@@ -2,15 +2,17 @@
 
 import pickle
 import random
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from leanon.data.table import as_table
 from leanon.errors import cause
+
+T = TypeVar("T")
 
 
 def require(holds: object, fault: str) -> None:
@@ -39,16 +41,17 @@ def random_states_restored() -> Iterator[None]:
         random.setstate(python_state)
 
 
-@contextmanager
-def no_global_randomness(title: str, remedy: str) -> Iterator[None]:
+def without_global_randomness(call: Callable[[], T], title: str, remedy: str) -> T:
+    """The answer of `call`. It gets a second try, since some libraries draw once, on import."""
     with random_states_restored():
-        # From a fresh state, seeding shows too: it may restore the very state that it left before.
-        np.random.seed()  # noqa: NPY002
-        random.seed()
-        before = pickle.dumps(_random_states())
-        yield
-        same = pickle.dumps(_random_states()) == before
-        require(same, f"{title} used the global random state. {remedy}")
+        for _ in range(2):
+            # Start afresh, or seeding could put back the very state that was there.
+            np.random.seed()  # noqa: NPY002
+            random.seed()
+            before, answer = pickle.dumps(_random_states()), call()
+            if pickle.dumps(_random_states()) == before:
+                return answer
+    raise AssertionError(f"{title} used the global random state. {remedy}")
 
 
 def _random_states() -> tuple[Any, Any]:

@@ -1,6 +1,7 @@
 """The conformance check of a method."""
 
 import json
+import traceback
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -12,7 +13,13 @@ import pandas as pd
 from leanon.api.adaptation import adapt
 from leanon.api.arguments import checked_method
 from leanon.api.importance import importance
-from leanon.conformance.faults import no_error, no_global_randomness, require, same_numbers
+from leanon.conformance.faults import (
+    no_error,
+    random_states_restored,
+    require,
+    same_numbers,
+    without_global_randomness,
+)
 from leanon.data.rows import checked_rows
 from leanon.errors import InputError, ModelError, cause
 from leanon.fallback import EstimatorAdapter
@@ -56,8 +63,9 @@ def check_method(
     for name in option_names(type(chosen)):
         with no_error(f"{title} has the option {name}, which cannot be saved as JSON"):
             json.dumps(getattr(chosen, name), allow_nan=False)
-    cases = list(_our_cases()) if model is None else [_Case(model, X, y, (X, y))]
-    with no_error(f"{title} failed"), no_global_randomness(title, "Draw from job.rng(feature)."):
+    require(model is None or not (X is None or y is None), "With a model, pass its X and y too.")
+    with no_error(f"{title} failed"), random_states_restored():
+        cases = _our_cases() if model is None else [_Case(model, X, y, (X, y))]
         refusals = [_check_case(chosen, case, registry, title) for case in cases]
     require(
         not all(refusals),
@@ -85,8 +93,7 @@ def _check_case(method: Method, case: _Case, registry: Registry, title: str) -> 
     run = partial(importance, **given, method=method, registry=registry, n_jobs=1, progress=False)
     before = _answers(case, registry)
     try:
-        with no_global_randomness(title, "Draw from job.rng(feature)."):
-            result = run()
+        result = without_global_randomness(run, title, "Draw from job.rng(feature).")
     except (InputError, ModelError) as error:
         return cause(error)
     require(
@@ -137,7 +144,17 @@ def _check_needs(run: Callable[..., Result], method: Method, case: _Case, title:
     for need, arguments in without.items():
         if need not in method.needs:
             with no_error(f"{title} fails without {need}, so add {need!r} to its `needs`"):
-                run(**arguments)
+                _run_unless_refused(run, arguments)
+
+
+def _run_unless_refused(run: Callable[..., Result], arguments: dict[str, Any]) -> None:
+    """A need that depends on an option cannot be declared, so the method may raise by itself."""
+    try:
+        run(**arguments)
+    except (InputError, ModelError) as error:
+        *_, (frame, _) = traceback.walk_tb(error.__traceback__)
+        if frame.f_globals["__name__"].startswith("leanon."):
+            raise
 
 
 def _check_rows(run: Callable[..., Result], result: Result, n_rows: int, title: str) -> None:

@@ -1,0 +1,59 @@
+"""Plugin authors work from the docs, so those name all that a plugin can use."""
+
+import ast
+import re
+from pathlib import Path
+
+import pytest
+
+import leanon
+from leanon import hooks
+
+ROOT = Path(__file__).parents[1]
+REFERENCE = (ROOT / "docs" / "plugins.md").read_text("utf-8")
+CONTRIB = sorted((ROOT / "plugins" / "contrib").glob("*/src/*"))
+
+
+def members(kind):
+    names = {*dir(kind), *getattr(kind, "__annotations__", ())}
+    return {name for name in names if not name.startswith("_")}
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "Column",
+        "Estimate",
+        "Feature",
+        "Job",
+        "Method",
+        "ModelAdapter",
+        "Registry",
+        "Tree",
+        "TreeEnsemble",
+    ],
+)
+def test_the_reference_names_every_public_member(name):
+    documented = set(re.findall(r"`(?:\w+\.)?(\w+)[`(]", REFERENCE))
+    assert members(getattr(leanon, name)) <= documented
+
+
+@pytest.mark.parametrize(("section", "name"), [("Job", "Job"), ("ModelAdapter", "ModelAdapter")])
+def test_the_reference_names_no_member_that_is_gone(section, name):
+    text = REFERENCE.split(f"\n## {section}\n")[1].split("\n## ")[0]
+    assert set(re.findall(r"^\| `(\w+)", text, re.M)) - {"model"} <= members(getattr(leanon, name))
+
+
+def test_the_reference_lists_the_hooks():
+    listed = set(re.findall(r"^\| `(leanon_\w+)\(", REFERENCE, re.M))
+    assert listed == {name for name in dir(hooks) if name.startswith("leanon_")}
+
+
+@pytest.mark.parametrize("package", CONTRIB, ids=lambda package: package.name)
+def test_a_contrib_plugin_uses_public_names_alone(package):
+    code = "\n".join(path.read_text("utf-8") for path in package.glob("*.py"))
+    assert not re.search(r"^\s*(from leanon[. ]|import leanon\.)", code, re.M)
+    uses = [node for node in ast.walk(ast.parse(code)) if isinstance(node, ast.Attribute)]
+    names = [(ast.unparse(use.value), use.attr) for use in uses]
+    assert {name for owner, name in names if owner == "leanon"} <= set(leanon.__all__)
+    assert [use for use in names if re.match("_[a-z]", use[1]) and use[0] != "self"] == []
