@@ -31,6 +31,10 @@ class Bench:
         """The engine that last answered for each feature."""
         self._estimators: dict[Engine | None, Estimator] = {}
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Engines are made anew in another process."""
+        return vars(self) | {"_estimators": {}}
+
     @property
     def rows(self) -> Rows:
         if self.request.rows is None:
@@ -54,7 +58,9 @@ class Bench:
     @cached_property
     def router(self) -> Router:
         request = self.request
-        return Router(request.subject, self.rows.table, request.features, self.target)
+        return Router(
+            request.subject, self.rows.table, request.features, self.target, request.n_jobs
+        )
 
     @cached_property
     def scorer(self) -> Scorer:

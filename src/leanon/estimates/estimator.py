@@ -14,6 +14,7 @@ from leanon.estimates.estimate import Estimate
 from leanon.estimates.pairs import Pairs, turns
 from leanon.estimates.resampling import Jackknife
 from leanon.estimates.units import Units
+from leanon.parallel import checkpoint
 from leanon.scoring.trials import Trial, drops
 
 T = TypeVar("T")
@@ -44,8 +45,9 @@ class Estimator:
             repeats.append(drops(own, other))
             if resampled:
                 first = first or (other, stack)
-            elif interval:
-                pairs.add(stack, np.asarray(own.parts) - np.asarray(other.parts))
+            elif interval and own.parts and other.parts:
+                for shuffle, parts in zip(stack, other.parts, strict=True):
+                    pairs.add(shuffle, own.parts[0] - parts)
         if not repeats:
             raise PluginError("donors is empty. Give at least one shuffle, or None for all pairs.")
         each = np.concatenate(repeats)
@@ -58,7 +60,8 @@ class Estimator:
         pairs = Pairs(self._units, blocks)
         for batch in self._batches(turns(blocks, self._units.shares)):
             donors, chances = map(np.stack, zip(*batch, strict=True))
-            pairs.add(donors, rises(donors), chances)
+            for turn in zip(donors, rises(donors), chances, strict=True):
+                pairs.add(*turn)
         return pairs.estimate()
 
     def over_all_pairs(self, receiver: Array, donor: Array) -> Estimate:
@@ -88,5 +91,6 @@ class Estimator:
         rest, size = iter(items), max(1, _DONORS_AT_ONCE // len(self._units.shares))
         batch = list(islice(rest, first or size))
         while batch:
+            checkpoint()
             yield batch
             batch = list(islice(rest, size))

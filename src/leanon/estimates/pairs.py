@@ -20,17 +20,17 @@ class Pairs:
         self._received, self._squares, self._given, self._gifts = np.zeros((4, len(units.shares)))
 
     def add(self, donors: Array, rises: Array, chances: Array | None = None) -> None:
-        """Shuffles, or with `chances` pairs that stand for that much of a row's donors."""
-        n, flat = len(self._received), donors.ravel()
-        counted = rises if chances is None else rises * chances
-        shares = self._units.shares
-        self._received += counted.sum(axis=0)
-        self._given += np.bincount(flat, (counted * shares).ravel(), n)
-        gifts = np.tile(shares, len(donors)) if chances is None else (chances * shares).ravel()
-        self._gifts += np.bincount(flat, gifts, n)
+        """A shuffle, or with `chances` pairs that stand for that much of a row's donors."""
+        n, shares = len(rises), self._units.shares
         if chances is None:
-            self._squares += np.square(rises).sum(axis=0)
-            self._count += len(donors)
+            self._received += rises
+            self._squares += np.square(rises)
+            self._count += 1
+        else:
+            self._received += rises * chances
+            shares = shares * chances
+        self._given += np.bincount(donors, rises * shares, n)
+        self._gifts += np.bincount(donors, shares, n)
 
     def estimate(self) -> Estimate:
         units, p, count = self._units, self._units.shares, max(1, self._count)

@@ -56,6 +56,26 @@ def cohen_kappa(truth: Truth, labels: Array) -> Measured:
     return _measure(truth, labels, formula)
 
 
+def positive_likelihood_ratio(truth: Truth, labels: Array) -> Measured:
+    return _likelihood_ratio(truth, labels, 1)
+
+
+def negative_likelihood_ratio(truth: Truth, labels: Array) -> Measured:
+    return _likelihood_ratio(truth, labels, 0)
+
+
+def _likelihood_ratio(truth: Truth, labels: Array, of_positive_answer: int) -> Measured:
+    if truth.n_classes != 2:
+        raise NotImplementedError
+
+    def formula(hits: Array, _: Array, misses: Array) -> Array:
+        rates = np.stack([misses, hits]) / (hits + misses)
+        positives = rates[of_positive_answer, :, truth.positive]
+        return _divide(positives, rates[1 - of_positive_answer, :, 1 - truth.positive], np.nan)
+
+    return _measure(truth, labels, formula)
+
+
 def _fraction(
     truth: Truth,
     labels: Array,

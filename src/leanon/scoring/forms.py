@@ -33,6 +33,8 @@ _OF_LABELS: _Forms = {
     "fbeta_score": counts.f_beta,
     "jaccard_score": counts.jaccard,
     "matthews_corrcoef": counts.matthews,
+    "negative_likelihood_ratio": counts.negative_likelihood_ratio,
+    "positive_likelihood_ratio": counts.positive_likelihood_ratio,
     "precision_score": counts.precision,
     "recall_score": counts.recall,
 }

@@ -31,7 +31,12 @@ class Loss:
 def own_class(probabilities: Array, truth: Array, target: Target) -> Array:
     """The probability that each row's true class got."""
     n = len(truth)
-    columns = truth + target.starts[:-1] if truth.shape[1] > 1 else truth
+    if probabilities.shape[1] == 2 and truth.shape[1] == 1:  # products beat picking, and are exact
+        second = truth.astype(probabilities.dtype)
+        own = probabilities[:, 1:] * second
+        own += probabilities[:, :1] * np.subtract(1, second, out=second)
+        return np.asarray(own)
+    columns = truth + target.starts[:-1]
     return np.asarray(np.ravel(probabilities, "F").take(columns * n + np.arange(n)[:, None]))
 
 
@@ -41,7 +46,9 @@ def _mean(losses: Array) -> Array:
 
 def log_loss(probabilities: Array, truth: Array, target: Target) -> Array:
     eps = np.finfo(probabilities.dtype).eps
-    return _mean(-np.log(own_class(probabilities, truth, target).clip(eps, 1 - eps)))
+    own = own_class(probabilities, truth, target)
+    np.log(own.clip(eps, 1 - eps, out=own), out=own)
+    return _mean(np.negative(own, out=own))
 
 
 def brier(probabilities: Array, truth: Array, target: Target) -> Array:

@@ -20,7 +20,9 @@ def known_name(function: Any) -> str:
     from sklearn import metrics
 
     name = getattr(function, "__name__", "")
-    return name if function is ndcg or function is getattr(metrics, name, None) else ""
+    # By identity, since a wrapper may have copied the name and the module.
+    own = getattr(metrics, name, None) or getattr(metrics._scorer, name, None)
+    return name if function is ndcg or function is own else ""
 
 
 def resolve(scoring: Any, within: Array | None) -> tuple[str, Any]:

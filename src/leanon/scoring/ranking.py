@@ -35,16 +35,15 @@ def average_precision(truth: Truth, scores: Array) -> Measured:
     if truth.n_classes != 2:
         raise NotImplementedError
     positive = truth.labels == truth.positive
-    cells, negatives, positives = _tally(
-        positive, -_favouring_positive(truth, scores), truth.shares
-    )
-    found, taken = np.cumsum(positives), np.cumsum(positives + negatives)
+    cells, table = _tally(positive, -_favouring_positive(truth, scores), truth.shares)
+    positives = table[1]
+    found, taken = np.cumsum(positives), np.cumsum(positives + table[0])
     precisions = found / taken
     mean = (positives * precisions).sum() / found[-1]
     # A row changes the precision at its own threshold and at every lower one.
     gains, losses = (np.cumsum((positives / taken * f)[::-1])[::-1] for f in (1, precisions))
-    slopes = np.column_stack([-losses, precisions - mean + gains - losses]) / found[-1]
-    return float(mean), slopes.ravel().take(cells)
+    slopes = np.concatenate([-losses, precisions - mean + gains - losses])
+    return float(mean), slopes.take(cells) / found[-1]
 
 
 def top_k_accuracy(truth: Truth, scores: Array, *, k: int = 2) -> Measured:
@@ -79,29 +78,30 @@ def _favouring_positive(truth: Truth, scores: Array) -> Array:
     return scores[:, 0] if truth.positive else -scores[:, 0]
 
 
-def _tally(positive: Array, scores: Array, shares: Array) -> tuple[Array, Array, Array]:
-    """Each row's cell, and the shares of negatives and of positives at each distinct score."""
+def _tally(positive: Array, scores: Array, shares: Array) -> tuple[Array, Array]:
+    """Each row's cell in a table of the negatives' and the positives' shares by distinct score."""
     order = np.argsort(scores)
     ranked = scores.take(order)
-    levels = np.zeros(len(order), np.intp)
-    np.cumsum(ranked[1:] != ranked[:-1], out=levels[1:])
-    cells = np.empty_like(levels)
-    cells[order] = 2 * levels
-    cells += positive
-    table = np.bincount(cells, shares, 2 * levels[-1] + 2)
-    return cells, table[::2], table[1::2]
+    ends = np.flatnonzero(ranked[1:] != ranked[:-1])
+    levels, count = np.arange(len(ends) + 1), len(ends) + 1
+    if count < len(order):
+        levels = levels.repeat(np.diff(ends, prepend=-1, append=len(order) - 1))
+    cells = np.empty(len(order), np.intp)
+    cells[order] = levels
+    cells += positive * count
+    return cells, np.bincount(cells, shares, 2 * count).reshape(2, count)
 
 
 def _auc(positive: Array, scores: Array, shares: Array) -> Measured:
     """The influences are DeLong's placement values."""
-    cells, negatives, positives = _tally(positive, scores, shares)
-    lower, higher = np.cumsum(negatives), np.cumsum(positives)
-    all_negative, all_positive = lower[-1], higher[-1]
-    lower = (lower - negatives / 2) / all_negative
-    higher = 1 - (higher - positives / 2) / all_positive
-    area = (positives * lower).sum() / all_positive
-    slopes = np.column_stack([(higher - area) / all_negative, (lower - area) / all_positive])
-    return float(area), slopes.ravel().take(cells)
+    cells, table = _tally(positive, scores, shares)
+    below = np.cumsum(table, axis=1)
+    pairs, (negatives, positives) = below[:, -1].prod(), below[:, -1].tolist()
+    below -= table / 2  # a tie counts half
+    area = float(np.einsum("i,i", table[1], below[0]) / pairs)
+    np.subtract((1 - area) * positives, below[1], out=table[0])
+    np.subtract(below[0], area * negatives, out=table[1])
+    return area, table.ravel().take(cells) * (1 / pairs)
 
 
 def _ndcg(y: Array, scores: Array, queries: Array, shares: Array) -> Measured:

@@ -11,6 +11,7 @@ from leanon.arrays import Array
 from leanon.data.rows import Rows
 from leanon.data.target import Target
 from leanon.errors import InputError, LeanonError, ModelError, cause, listed
+from leanon.parallel import checkpoint
 from leanon.scoring.forms import Form, find_form
 from leanon.scoring.losses import Loss, find_loss
 from leanon.scoring.names import is_metric, known_name, resolve
@@ -57,7 +58,7 @@ class Scorer:
     def losses(self, predictions: Array, rows: Array) -> Array:
         """The loss of each prediction, which is for the row at the same place in `rows`."""
         assert self.loss is not None
-        truth = self.truth.values
+        truth = self.truth.narrow
         if not self.target.classes and predictions.shape[1] != truth.shape[1]:
             raise ModelError(
                 f"The model's predict returned the shape {predictions.shape}, but y has "
@@ -114,6 +115,7 @@ class Scorer:
     def _call(self, score_of: Callable[..., Any], rows: Array | slice) -> float:
         from sklearn import config_context
 
+        checkpoint()
         weights = {} if self._weights is None else {"sample_weight": self._weights[rows].copy()}
         try:
             with config_context(skip_parameter_validation=self._is_checked or None):
@@ -136,7 +138,7 @@ class Scorer:
         assert self._form is not None
         with np.errstate(all="ignore"):
             score, influences = self._form(self.truth, predictions)
-        return self._scorer._sign * score, self._scorer._sign * influences
+        return (score, influences) if self._scorer._sign > 0 else (-score, -influences)
 
     def _check(self, predictions: Array) -> None:
         """The scorer refuses what it must. Our form then serves only if it gives the same score."""

@@ -1,6 +1,6 @@
 """A model's scores on versions of the rows, such as shuffles, kept to score again on some rows."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Protocol
 
 import numpy as np
@@ -12,7 +12,7 @@ from leanon.scoring.scorer import Answer, Scorer
 class Trial(Protocol):
     scores: Array
     """One for each version."""
-    parts: Array | None
+    parts: Sequence[Array] | None
     """Each row's part in each score, if the scorer knows it."""
 
     def rescore(self, versions: Array, rows: Array) -> float:
@@ -26,7 +26,7 @@ class Predicted:
         self._scorer, self._predictions = scorer, predictions
         scores, parts = zip(*map(scorer.with_parts, predictions), strict=True)
         self.scores = np.array(scores)
-        self.parts: Array | None = None if parts[0] is None else np.array(parts)
+        self.parts: Sequence[Array] | None = None if parts[0] is None else parts
 
     def rescore(self, versions: Array, rows: Array) -> float:
         return self._scorer.of_rows(self._predictions[versions, rows], rows)
@@ -38,7 +38,7 @@ class Probed:
     `table` makes X from versions and rows.
     """
 
-    parts: Array | None = None
+    parts: Sequence[Array] | None = None
 
     def __init__(
         self, scorer: Scorer, answer: Answer, table: Callable[[Array, Array], Any], count: int

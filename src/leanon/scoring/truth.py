@@ -26,6 +26,12 @@ class Truth:
         """Each row's class, for a classifier with one output."""
         return np.ascontiguousarray(self.values[:, 0])
 
+    @cached_property
+    def narrow(self) -> Array:
+        """`values` in as few bytes as hold them, for the engines' inner loops."""
+        classes = self.target.classes
+        return self.values.astype(np.min_scalar_type(self.values.max())) if classes else self.values
+
     @property
     def n_classes(self) -> int:
         return len(self.target.classes[0])
