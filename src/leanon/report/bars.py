@@ -111,6 +111,8 @@ def _draw_panel(ax: Axes, members: list[tuple[int, Series]]) -> None:
     ax.set_axisbelow(True)
     ax.spines[["top", "right", "left"]].set_visible(False)
     ax.tick_params(axis="y", length=0)
+    if len(members[0][1].values) > _SAVED_ROWS:  # the bottom is then far from the longest bars
+        ax.tick_params(axis="x", top=True, labeltop=True)
 
 
 def _add_legend(ax: Axes, members: list[Series]) -> None:
@@ -121,7 +123,7 @@ def _add_legend(ax: Axes, members: list[Series]) -> None:
         loc="lower left",
         bbox_to_anchor=(0, 1),
         ncols=2,
-        borderaxespad=0,
+        borderaxespad=2 if len(members[0].values) > _SAVED_ROWS else 0,
         frameon=False,
         fontsize=9,
     )

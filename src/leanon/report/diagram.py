@@ -25,7 +25,11 @@ _LEADING = 1.25
 
 
 def draw_tree(
-    table: pd.DataFrame, names: Sequence[Hashable], strict: bool, max_depth: int | None, ax: Any
+    table: pd.DataFrame,
+    names: Sequence[Hashable],
+    strict: bool,
+    max_depth: int | None,
+    ax: Axes | None,
 ) -> Axes:
     """`table` has one tree's rows of `TreeEnsemble.nodes`."""
     is_split = table["column"].to_numpy() >= 0
@@ -53,7 +57,7 @@ def draw_tree(
     ax.set(xlim=(-0.5, across - 0.5), ylim=(down - 0.5, -0.5))
     ax.set_axis_off()
     ax.figure.figure.draw_without_rendering()  # settles the layout, so that the room is known
-    room = ax.get_window_extent().size * 72 / ax.figure.dpi
+    room = np.array(ax.get_window_extent().size) * 72 / ax.figure.dpi
     font = min(1.2 * _FONT, room[0] / width, room[1] / height)
 
     shades = _shades(table["importance"].to_numpy()[: len(places)])
@@ -72,7 +76,8 @@ def draw_tree(
 
 def _places(left: Array, max_depth: int | None) -> dict[int, tuple[float, int]]:
     """Each drawn node's place across and its depth. Ends stand one apart, and parents between."""
-    depths, across, waiting = {0: 0}, {}, [0]
+    across: dict[int, float] = {}
+    depths, waiting = {0: 0}, [0]
     while waiting:
         node = waiting.pop()
         if left[node] < 0 or depths[node] == max_depth:

@@ -75,7 +75,7 @@ class Sheet:
     @property
     def groups(self) -> dict[Hashable, Sequence[Hashable]]:
         """The features that are more than the column of their name."""
-        return {name: each for name, each in self.features.items() if list(each) != [name]}
+        return {name: each for name, each in self.features.items() if set(each) != {name}}
 
     @property
     def panels(self) -> dict[str, list[tuple[int, Series]]]:
