@@ -1,6 +1,14 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn import linear_model
+
+# eli5 0.16 imports two models that scikit-learn 1.10 removed. Its importances use neither.
+with pytest.MonkeyPatch.context() as patch:
+    for name in ("PassiveAggressiveClassifier", "PassiveAggressiveRegressor"):
+        if not hasattr(linear_model, name):
+            patch.setattr(linear_model, name, type(name, (), {}), raising=False)
+    import eli5  # noqa: F401
 
 
 @pytest.fixture

@@ -156,8 +156,10 @@ def test_every_kind_of_column_in_every_kind_of_table(form, rng):
     assert note(table).count(" and ") == 2
 
 
-def test_columns_of_lists_are_left_alone(copies):
+def test_nested_columns_are_left_alone(copies):
     assert joined(copies[0].assign(tags=[[1]] * 400)) == [["a", "b"]]
+    nested = pl.from_pandas(copies[0]).with_columns(point=pl.struct("a", "b"))
+    assert joined(nested) == [["a", "b"]]
 
 
 @pytest.mark.parametrize("drop_first", [False, True])

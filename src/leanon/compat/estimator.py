@@ -111,8 +111,8 @@ class PermutationImportance(MetaEstimatorMixin, BaseEstimator):  # type: ignore[
             scores += [baseline] * count
             results += list(drops[[owner[name] for name in table.names]].T)
 
-        for stale in ("estimator_", "feature_names_in_"):
-            vars(self).pop(stale, None)
+        for stale in {"estimator_", "feature_names_in_"}.intersection(vars(self)):
+            delattr(self, stale)
         if self._refits:
             self.estimator_ = model
         if all(isinstance(name, str) for name in table.names):

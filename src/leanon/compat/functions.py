@@ -144,7 +144,7 @@ def _sample_size(max_samples: Any, n_rows: int) -> int:
     if isinstance(max_samples, Integral):
         size = int(max_samples)
     elif isinstance(max_samples, Real) and 0 < float(max_samples) <= 1:
-        size = int(max_samples * n_rows)
+        size = int(float(max_samples) * n_rows)
     if not 2 <= size <= n_rows:
         raise InputError(
             f"max_samples must be a count from 2 to the {n_rows} rows of X, or a share up to 1.0 "

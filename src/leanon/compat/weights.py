@@ -11,7 +11,7 @@ import numpy as np
 
 from leanon.compat.estimator import PermutationImportance
 from leanon.errors import InputError, ModelError, unknown
-from leanon.report.text import printable
+from leanon.report.names import printable
 
 # They choose among classes or style parts of eli5's page that a table of importances lacks.
 _WITHOUT_EFFECT = (

@@ -80,6 +80,8 @@ def _read(table: Table, feature: Feature) -> tuple[Array, bool]:
         return np.where(hot.any(axis=0), 1 + hot.argmax(axis=0), 0), True
     column = table.column(feature.positions[0])
     values = column.values
+    if values.ndim > 1:  # a struct or an array in each cell
+        return np.zeros(len(values), np.intp), True
     if column.levels is not None:
         return np.where(values >= 0, values + 1, 0).astype(np.intp), True
     if values.dtype.kind in "biuf":
