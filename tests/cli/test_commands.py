@@ -271,10 +271,10 @@ def test_the_module_runs_as_the_command():
 
 def test_the_commands_in_the_manual_run(command):
     pytest.importorskip("xgboost")
-    text, count = PAGE.read_text("utf-8"), 0
+    text, count, namespace = PAGE.read_text("utf-8"), 0, {}
     for language, code in re.findall(r"^```(python|sh)\n(.*?)^```$", text, re.M | re.S):
         if language == "python":
-            exec(code, {})
+            exec(code, namespace)
             continue
         for line in code.replace("\\\n", " ").splitlines():
             program, *arguments = shlex.split(line, comments=True)

@@ -150,6 +150,20 @@ def test_a_pipeline_gets_levels_with_the_spaces_that_it_was_fitted_on(command, X
     check(command, X, y, pickled(model.fit(X, y)).predict, *PICKLED)
 
 
+@pytest.mark.parametrize("library", ["xgboost", "lightgbm"])
+def test_a_category_passes_through_a_pipeline_to_a_boosted_model(command, X, y, library):
+    module, X, flags = pytest.importorskip(library), X.astype({"district": LEVELS}), []
+    if library == "lightgbm":
+        last = module.LGBMRegressor(n_estimators=30, verbose=-1, n_jobs=1)
+    else:
+        last = module.XGBRegressor(n_estimators=10, enable_categorical=True)
+        if not hasattr(module.Booster, "get_categories"):
+            flags = ["--levels", "district=west,east,north"]
+    encoder = make_column_transformer((StandardScaler(), ["noise"]), remainder="passthrough")
+    model = pickled(make_pipeline(encoder.set_output(transform="pandas"), last).fit(X, y))
+    check(command, X, y, model.predict, *PICKLED, *flags)
+
+
 def test_few_new_levels_get_a_note_and_many_an_error(command, X, y):
     model = pickled(pipeline().fit(X, y))
     X.loc[0, "district"] = "south"
@@ -235,7 +249,7 @@ def test_the_order_of_nameless_columns_is_asked_for(command, X, y, library):
 
 def test_the_labels_of_numbered_classes_are_asked_for(command, X, y):
     y, X = dearness(X, y), numbered(X)
-    model = pickled(LogisticRegression(C=0.1).fit(X, (y == "dear").astype(int)))
+    model = pickled(LogisticRegression(max_iter=500).fit(X, (y == "dear").astype(int)))
     saved_rows(X, y)
     assert "such as --classes dear,fair" in command.error(*PICKLED)
     assert "2 different labels" in command.error(*PICKLED, "--classes", "dear")

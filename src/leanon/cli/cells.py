@@ -8,6 +8,7 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from pandas.api import types
 from pandas.tseries.api import guess_datetime_format
 
@@ -19,6 +20,8 @@ _MISSING = ("", "n/a", "na", "nan", "null", "#n/a", "<na>")
 # Among text these are levels like any other: "None" is a kind of garage, and "-" a sign.
 _MISSING_NUMBER = ("none", "n.a.", "?", ".", "-", "--", "\u2013", "\u2014", "\\n")
 _DIGITS = "[-+(\u2212]?[0-9][0-9.,' \u00a0\u202f]*(?:e[-+]?[0-9]+)?[-)]?"
+_WHOLE = "-?[0-9]{1,18}"
+_UNGROUPED, _GROUPED = "-?[0-9]{1,3}", r"-?[1-9][0-9]{0,2}\.[0-9]{3}"
 _CURRENCY = "(?:[$€£¥₹]|r\\$|usd|eur|gbp|chf)"
 _AMOUNT = f"[-+(]?{_CURRENCY}[ \u00a0]?{_DIGITS}|{_DIGITS}(?:%|{_CURRENCY})"
 _MEASURE = f"{_DIGITS}[a-z°µ²³/]{{1,8}}"
@@ -57,6 +60,8 @@ def values(sheet: Sheet, name: str) -> pd.Series:
         return present(cells)
     if cells.dtype == object and types.infer_dtype(cells) in ("decimal", "mixed-integer-float"):
         return cells.astype(float)
+    if is_text(cells) and (plain := _plain_numbers(cells, sheet.notation)) is not None:
+        return plain
     text = present(cells)
     lower = text.str.lower()
     filled = lower.notna() & ~lower.isin(_MISSING_NUMBER)
@@ -156,11 +161,27 @@ def _number(notation: Notation) -> str:
     )
 
 
+def _plain_numbers(cells: pd.Series, notation: Notation) -> pd.Series | None:
+    """The commonest column by a short way, since each pandas call costs a wide table seconds."""
+    text = pa.array(cells)
+    text = pc.if_else(pc.equal(text, ""), None, text)
+
+    def all_match(pattern: str) -> bool:
+        return bool(pc.all(pc.match_substring_regex(text, f"^(?:{pattern})$")).as_py())
+
+    if all_match(_WHOLE):
+        return pd.Series(np.array(text.cast(pa.int64())), cells.index)
+    if notation.decimal == "," or all_match(f"{_UNGROUPED}|{_GROUPED}"):
+        return None
+    is_plain = all_match(r"-?[0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?")
+    return pd.Series(np.array(text.cast(pa.float64())), cells.index) if is_plain else None
+
+
 def _numbers(text: pd.Series, notation: Notation) -> pd.Series:
     if notation.thousands:
         text = text.str.replace(_group_mark(notation), "", regex=True)
     text = text.str.replace(",", ".").str.replace("\u2212", "-").str.lstrip("+")
-    kind = pa.int64() if _matches(text, "-?[0-9]{1,18}").all() else pa.float64()
+    kind = pa.int64() if _matches(text, _WHOLE).all() else pa.float64()
     return pd.Series(np.array(pa.array(text).cast(kind)), text.index)
 
 
@@ -168,8 +189,8 @@ def _check_marks(name: str, text: pd.Series, notation: Notation) -> None:
     """Refuse a column such as 850, 1.200, 2.450, where the point most likely groups thousands."""
     if notation != Notation():
         return
-    plain = _matches(text, "-?[0-9]{1,3}")
-    if 0 < plain.sum() < len(text) and _matches(text[~plain], r"-?[1-9][0-9]{0,2}\.[0-9]{3}").all():
+    plain = _matches(text, _UNGROUPED)
+    if 0 < plain.sum() < len(text) and _matches(text[~plain], _GROUPED).all():
         raise InputError(
             f"In the column {name!r}, the point in {first(text[~plain])} may mark decimals or "
             "thousands. Pass --decimal '.' for decimals, or --decimal ',' --thousands '.'."

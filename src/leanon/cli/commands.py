@@ -146,7 +146,7 @@ def explain(
         if model:
             _refuse({"--fit": fit, "--task": task}, "fits a new model, so it cannot go with")
         else:
-            for_saved = {"--allow-pickle": allow_pickle, "--trust-type": trust_type}
+            for_saved: dict[str, Any] = {"--allow-pickle": allow_pickle, "--trust-type": trust_type}
             for_saved |= {"--columns": columns, "--classes": classes, "--levels": levels}
             _refuse(for_saved, "describes a saved model, so it needs")
             require(fit or Library.sklearn)

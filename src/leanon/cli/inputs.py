@@ -51,12 +51,11 @@ def model_inputs(subject: Subject) -> Inputs:
     model = subject.encoders[0] if subject.encoders else subject.inner.model
     known = subject.adapter.feature_names
     names = None if known is None else [str(name) for name in known]
-    for library, read in ("xgboost", _xgboost), ("lightgbm", _lightgbm), ("catboost", _catboost):
-        if any(kind.__module__.partition(".")[0] == library for kind in type(model).__mro__):
-            return read(model, names)
+    if (own := _boosted(model, names)) is not None:
+        return own
     width = len(names) if names else getattr(model, "n_features_in_", None)
     if subject.encoders or not type(model).__module__.startswith("sklearn."):
-        found = _encoded(subject.encoders, range(width or 0))
+        found = [*_passed_through(subject), *_encoded(subject.encoders, range(width or 0))]
         return Inputs(names, width, Input(Form.UNKNOWN), dict(found))
     if getattr(model, "is_categorical_", None) is not None:
         own = getattr(model, "_preprocessor", None) or model._categorical_encoder
@@ -68,6 +67,32 @@ def model_inputs(subject: Subject) -> Inputs:
         return Inputs(names, width, Input(Form.NUMBERS), dict(_encoded([own], positions)))
     wraps = any(hasattr(value, "steps") for value in model.get_params().values())
     return Inputs(names, width, Input(Form.UNKNOWN if wraps else Form.NUMBERS), {})
+
+
+def _boosted(model: Any, names: list[str] | None) -> Inputs | None:
+    for library, read in ("xgboost", _xgboost), ("lightgbm", _lightgbm), ("catboost", _catboost):
+        if any(kind.__module__.partition(".")[0] == library for kind in type(model).__mro__):
+            return read(model, names)
+    return None
+
+
+def _passed_through(subject: Subject) -> Iterator[tuple[int, Input]]:
+    """The categories that a lone `ColumnTransformer` hands to a boosted model as they are."""
+    steps = [step for each in subject.encoders for _, step in getattr(each, "steps", [("", each)])]
+    if len(steps) != 1 or not hasattr(step := steps[0], "_transformer_to_input_indices"):
+        return
+    if (inner := _boosted(subject.inner.model, None)) is None:
+        return
+    special = inner.special
+    if inner.unplaced and len(inner.unplaced) == len(special):
+        levels = (Input(Form.CATEGORY, each) for each in inner.unplaced)
+        special = dict(zip(sorted(special), levels, strict=True))
+    for name, part, _ in step.transformers_:
+        if type(part).__name__ == "FunctionTransformer" and part.func is None:
+            start = step.output_indices_[name].start
+            for output, position in enumerate(step._transformer_to_input_indices[name], start):
+                if output in special:
+                    yield position, special[output]
 
 
 def _encoded(steps: Sequence[Any], positions: Sequence[int]) -> Iterator[tuple[int, Input]]:

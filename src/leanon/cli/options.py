@@ -64,7 +64,7 @@ def check_choices(
         raise
     except (TypeError, ValueError) as error:  # a plugin's own check
         raise InputError(f"{method.name!r} refuses that --option ({cause(error)}).") from error
-    if scoring not in (None, "ndcg", *get_scorer_names()):
+    if scoring not in (None, *get_scorer_names()):
         raise unknown("--scoring", scoring, get_scorer_names())
     if "train" in method.needs and not has_train:
         raise InputError(f"The method {method.name!r} needs the training rows. Pass --train.")
