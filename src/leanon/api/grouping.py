@@ -5,18 +5,22 @@ from typing import Any
 
 from leanon.data.correlated import Correlated, correlation_notes, join_correlated
 from leanon.data.features import Feature, find_features, given_groups
+from leanon.data.onehot import Survey
 from leanon.data.table import Table
 from leanon.errors import InputError
 
 
 def resolve_features(
-    feature_groups: Any, given_names: Sequence[Hashable], table: Table | None
+    feature_groups: Any,
+    given_names: Sequence[Hashable],
+    table: Table | None,
+    survey: Survey | None = None,
 ) -> tuple[list[Feature], list[str]]:
     """Every feature of `table`, and notes. The user's positions count in `given_names`."""
     rule = _checked(feature_groups)
     groups = given_groups(rule, given_names) if isinstance(rule, Mapping) else {}
     names = given_names if table is None else table.names
-    features, notes = find_features(names, table, groups, detect=rule is not None)
+    features, notes = find_features(names, table, groups, detect=rule is not None, survey=survey)
     if isinstance(rule, Correlated):
         if table is None:
             raise InputError("Correlated features are found in the rows. Pass X.")
