@@ -75,7 +75,7 @@ class Bench:
         """The model itself, on the rows as they are."""
         scorer = self.scorer
         if scorer.response is None:
-            return Probed(scorer, self.router.responder, partial(self._table, (), None), 1)
+            return Probed(scorer, self._answer, partial(self._table, (), None), 1)
         return Predicted(scorer, self.router.untouched(scorer.response)[None])
 
     @property
@@ -107,7 +107,7 @@ class Bench:
         if scorer.response is None:
             self.engines[feature.name] = "predict"
             table = partial(self._table, feature.positions, donors)
-            return Probed(scorer, self.router.responder, table, len(donors))
+            return Probed(scorer, self._answer, table, len(donors))
         engine, columns = self.route(feature, scorer.response, scorer)
         return Predicted(scorer, engine.swapped(scorer.response, columns, donors))
 
@@ -143,6 +143,9 @@ class Bench:
                 changed = engine.swapped(scorer.response, columns, donors[None])[0]
             notes += driven_by_clipping(scorer, untouched, changed)
         return notes
+
+    def _answer(self, response: str, X: Any) -> Array:
+        return self.router.responder(response, X)
 
     def _table(self, columns: Sequence[int], donors: Any, shuffles: Array, rows: Array) -> Any:
         sources = dict.fromkeys(columns, donors[shuffles, rows]) if columns else {}

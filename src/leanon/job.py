@@ -316,7 +316,8 @@ class Job:
 
     def _ignored(self, scored: bool) -> list[str]:
         request, rows = self._request, self._request.rows
-        if rows is None or request.by_trees:
+        # A method that reads only the trees has had this note already.
+        if rows is None or any(f"{request.method!r} reads the trees" in n for n in request.notes):
             return []
         given = {"sample_weight": None if scored else rows.weights, "within": rows.within}
         unused = [k for k, v in given.items() if v is not None and k not in self._trail.used]

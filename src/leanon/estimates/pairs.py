@@ -42,6 +42,10 @@ class Pairs:
             blocks = self._blocks
             centres = np.bincount(blocks, p * received)[blocks] / np.bincount(blocks, p)[blocks]
         pulls = p * (received - value) + (self._given - centres * self._gifts) / count
+        if self._blocks is not None and units.codes is None:
+            # A block's own mean hides 1/size of the spread in it, and shows a quarter of that.
+            sizes, between = np.bincount(self._blocks)[self._blocks], p * (centres - value)
+            pulls = between + (pulls - between) * np.sqrt((sizes - 0.25) / np.maximum(sizes - 1, 1))
         if units.codes is not None or not self._count:
             return units.estimate(value, pulls)
         # Each pair's own noise is in both its receiver's and its donor's pull.

@@ -1,5 +1,7 @@
 """The independent units of a sample: its rows, or its `within` groups."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from leanon.arrays import Array
@@ -16,7 +18,7 @@ class Units:
         self.count = len(totals)
         self.dof = max(1.0, 1 / float(np.square(totals).sum()) - 1)
         self._title = "rows" if codes is None else "`within` groups"
-        self.lack = f"they need {_FEWEST} {self._title} or more" if self.count < _FEWEST else ""
+        self.lack = _lack(self.count, self._title)
 
     def mean(self, values: Array) -> Array:
         """Over the last axis. A BLAS product would round by its count of threads."""
@@ -24,23 +26,41 @@ class Units:
 
     def estimate(self, value: float, pulls: Array, noise: float = 0.0) -> Estimate:
         """`pulls` add up to the estimate's error, and their squares hold `noise` once too often."""
-        if self.lack:
-            return Estimate(value, _lack=self.lack)
         totals = self._totals(pulls)
-        largest = float(np.abs(totals).max())
-        if not np.isfinite(largest):
-            return Estimate(value, _lack="the score is undefined for some shuffles")
-        if largest == 0:
-            return Estimate(value, 0.0, self.dof)
-        squares = np.square(totals / largest)
-        total, n = float(squares.sum()), self.count
-        # With one shuffle the noise is typically half of the total. Few rows can make it all.
-        variance = max(total * largest**2 - noise, total * largest**2 / 4) * n / (n - 1)
-        # Satterthwaite's rule: the fewer units make up the variance, the less sure it is.
-        carriers = total**2 / float(np.square(squares).sum())
-        dof = min(self.dof, 2 * carriers / max(1 - carriers / n, 1 / n))
-        few = self._title if carriers < min(_FEW_CARRIERS, n / 5) else ""
-        return Estimate(value, float(np.sqrt(variance)), dof, _few=few)
+        scale = float(np.abs(totals).max()) or 1.0  # fourth powers leave the range of floats
+        squares = np.square(totals / scale)
+        sums = float(squares.sum()), float(np.square(squares).sum())
+        found = from_sums(value, *sums, self.count, self.dof, noise / scale / scale, self._title)
+        return replace(found, std_error=found.std_error * scale)
 
     def _totals(self, values: Array) -> Array:
         return values if self.codes is None else np.bincount(self.codes, values)
+
+
+def from_sums(
+    value: float,
+    squares: float,
+    fourths: float,
+    count: int,
+    dof: float,
+    noise: float = 0.0,
+    title: str = "rows",
+) -> Estimate:
+    """From the sums of the second and fourth powers of the pulls of `count` units."""
+    if lack := _lack(count, title):
+        return Estimate(value, _lack=lack)
+    if not np.isfinite(squares):
+        return Estimate(value, _lack="the score is undefined for some shuffles")
+    if squares == 0:
+        return Estimate(value, 0.0, dof)
+    # With one shuffle the noise is typically half of the squares. By chance it can pass them.
+    variance = max(squares - noise, squares / 4) * count / (count - 1)
+    # Satterthwaite's rule: the fewer units make up the variance, the less sure it is.
+    carriers = squares**2 / fourths
+    dof = min(dof, 2 * carriers / max(1 - carriers / count, 1 / count))
+    few = title if carriers < min(_FEW_CARRIERS, count / 5) else ""
+    return Estimate(value, float(np.sqrt(variance)), dof, _few=few)
+
+
+def _lack(count: int, title: str) -> str:
+    return f"they need {_FEWEST} {title} or more" if count < _FEWEST else ""
