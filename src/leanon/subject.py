@@ -21,6 +21,8 @@ class Subject:
     """The adapter of the object that the user passed."""
     encoders: tuple[Any, ...]
     inner: ModelAdapter
+    encoder_apart: bool = False
+    """Whether some of the encoders came as `encoder=`, and so are no part of `outer`."""
 
     @cached_property
     def adapter(self) -> ModelAdapter:
@@ -116,6 +118,17 @@ class _Whole(ModelAdapter):
 
     def decision_function(self, X: Any) -> Any:
         return self._inner.decision_function(self._subject.encode(X))
+
+    def refit(self, X: Any, y: Any) -> Any:
+        if self._subject.encoder_apart:
+            raise ModelError(
+                "This method fits the model again through its adapter, which knows nothing of "
+                "encoder=. Put the encoder and the model in a Pipeline."
+            )
+        return self._subject.outer.refit(X, y)
+
+    def training_name(self, name: Hashable) -> Hashable:
+        return name if self._subject.encoders else self._inner.training_name(name)
 
 
 def input_adapter(encoders: Sequence[Any], inner: ModelAdapter) -> ModelAdapter:

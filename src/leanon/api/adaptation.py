@@ -1,6 +1,7 @@
 """From the object that the user passed to its adapters."""
 
 from copy import deepcopy
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,10 @@ def adapt(model: Any, encoder: Any, rows: Rows | None, registry: Registry) -> Su
         raise InputError(
             f"encoder must be a fitted transformer or a function, not a {type(encoder).__name__}."
         )
+    if isinstance(encoder, type):
+        raise InputError(
+            f"The encoder {encoder.__name__} is a class. Pass a fitted instance of it."
+        )
     encoders = flattened(encoder)
 
     def adapter_of(model: Any) -> ModelAdapter:
@@ -38,11 +43,11 @@ def adapt(model: Any, encoder: Any, rows: Rows | None, registry: Registry) -> Su
         return with_classes(adapter, rows and rows.y)
 
     outer = inner = adapter_of(model)
-    wrapped = Subject(outer, tuple(encoders), outer)
+    wrapped = Subject(outer, tuple(encoders), outer, encoder_apart=bool(encoders))
     proven = True
     for _ in range(_DEEPEST_WRAPPING):
         if (parts := inner.unwrap()) is None:
-            subject = Subject(outer, tuple(encoders), inner)
+            subject = replace(wrapped, encoders=tuple(encoders), inner=inner)
             return subject if proven or _agree(subject, wrapped, rows) else wrapped
         steps = flattened(parts[0])
         proven = proven and _runs_exactly(inner.model, steps, parts[1])

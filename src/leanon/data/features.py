@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from leanon.data.onehot import Block, find_blocks
+from leanon.data.onehot import Block, Survey, find_blocks
 from leanon.data.table import Table
 from leanon.errors import InputError, listed, unknown
 
@@ -58,6 +58,7 @@ def find_features(
     groups: Mapping[Hashable, list[Hashable]],
     *,
     detect: bool,
+    survey: Survey | None = None,
 ) -> tuple[list[Feature], list[str]]:
     """Every feature in the order of its first column, and notes on blocks that we doubt."""
     place = {name: position for position, name in enumerate(names)}
@@ -65,13 +66,13 @@ def find_features(
     grouped = {position for positions in members.values() for position in positions}
     notes = []
     if detect:
-        blocks = find_blocks(names, table, grouped)
+        blocks = find_blocks(names, table, grouped, survey)
         grouped.update(position for _, run in blocks.found for position in run)
         taken = {*members, *(name for name in names if place[name] not in grouped)}
         members |= _named(blocks.found, taken)
         if offers := _named(blocks.doubtful, taken):
             paste = {name: [names[j] for j in run] for name, run in offers.items()}
-            doubt = "names alone cannot tell" if table is None else "the evidence is too weak"
+            doubt = "the evidence is too weak" if table or survey else "names alone cannot tell"
             remedy = "add these to your groups: " if groups else "pass "
             notes.append(
                 f"Some columns may be one-hot blocks, but {doubt}, so each stands alone. "

@@ -22,16 +22,18 @@ _FEWEST_PROBED_ROWS = 500
 _CHECKED_ROWS = 200
 _ROUNDS = 3  # one round may match a rare level by chance
 _MOST_SINGLE_SHUFFLES = 200
+_MOST_DISTANCES = 256  # each costs a pass over the rows of a sparse matrix
 
 
 class _Scramble:
-    """Rows in a random ring. Each moving feature comes from its own distance along the ring."""
+    """Rows in a random ring. Each moving feature comes from a random distance along the ring."""
 
     def __init__(self, seed: int, n_rows: int, size: int, moving: Collection[int]) -> None:
         rng = np.random.default_rng(seed)
         self.ring = np.tile(rng.permutation(size) % n_rows, 2)
         self.rows = self.ring[:size]
-        distances = np.resize(1 + rng.permutation(size - 1), len(moving))
+        distances = 1 + rng.permutation(size - 1)[:_MOST_DISTANCES]
+        distances = rng.permutation(np.resize(distances, len(moving)))
         self.distances = dict(zip(moving, distances.tolist(), strict=True))
         self.donors = {k: self.ring[d : d + size] for k, d in self.distances.items()}
 
@@ -96,7 +98,7 @@ class Lineage:
         if not owned:
             return {}
         n = self._table.n_rows
-        scramble = _Scramble(0, n, max(n, _FEWEST_PROBED_ROWS, 2 * len(owned)), owned)
+        scramble = _Scramble(0, n, max(n, _FEWEST_PROBED_ROWS), owned)
         some = np.random.default_rng(0).integers(n, size=min(n, _CHECKED_ROWS))
         odd = self._surprises(scramble.rows, scramble.donors, owned)
         for rows in (np.append(some, some[0]), some[:1]):

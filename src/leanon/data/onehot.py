@@ -2,10 +2,10 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -29,26 +29,36 @@ class Blocks:
     """They may be blocks, but the names or the rows do not show it."""
 
 
-class _Hot(NamedTuple):
-    """The rows in which a column has the higher of its two values."""
+class Hot(NamedTuple):
+    """About the rows in which a column has the higher of its two values.
 
-    bits: Array
+    Over parts of a table, the totals add up and the clash is the largest.
+    """
+
     total: int
+    clash: int
+    """The last earlier candidate that is hot in one of those rows, or -1."""
 
 
-def find_blocks(names: Sequence[Hashable], table: Table | None, skip: Collection[int]) -> Blocks:
+Survey = Callable[[list[int]], tuple[dict[int, Hot], int]]
+"""From some positions to the candidates among them, and the count of rows."""
+
+
+def find_blocks(
+    names: Sequence[Hashable],
+    table: Table | None,
+    skip: Collection[int],
+    survey: Survey | None = None,
+) -> Blocks:
     """The blocks among the columns not in `skip`. Without rows, every block is doubtful."""
     free = [position for position in range(len(names)) if position not in skip]
-    if table is None:
+    if survey is not None:
+        hot, n = survey(free)
+    elif table is not None:
+        hot, n = hot_columns(table, hot_values(table, free)), table.n_rows
+    else:
         return Blocks(doubtful=_by_name_alone(names, free))
-    widest = min(_WIDEST_SPARSE, _MOST_SPARSE_CELLS // table.n_rows)
-    if table.is_sparse and table.n_columns > widest:
-        return Blocks()
-    if table.n_rows > 100 * _GLANCED_ROWS:  # a few rows rule out most columns
-        glance = table.take(np.linspace(0, table.n_rows - 1, _GLANCED_ROWS).astype(np.intp))
-        free = [position for position in free if _hot_rows(glance, position)]
-    hot = {j: rows for j in free if (rows := _hot_rows(table, j))}
-    blocks, n = Blocks(), table.n_rows
+    blocks = Blocks()
 
     def settle(into: list[Block], prefix: str, run: list[int]) -> None:
         into.append((prefix, run))
@@ -70,18 +80,44 @@ def find_blocks(names: Sequence[Hashable], table: Table | None, skip: Collection
     return blocks
 
 
-def _hot_rows(table: Table, position: int) -> _Hot | None:
-    """None if the column cannot be a dummy."""
+def hot_values(table: Table, positions: Iterable[int]) -> dict[int, tuple[Any, Any]]:
+    """The low and the high value of each column that may be a dummy. `hot_columns` decides."""
+    widest = min(_WIDEST_SPARSE, _MOST_SPARSE_CELLS // table.n_rows)
+    if table.is_sparse and table.n_columns > widest:
+        return {}
+    if table.n_rows > 100 * _GLANCED_ROWS:  # a few rows rule out most columns
+        glanced = np.linspace(0, table.n_rows - 1, _GLANCED_ROWS).astype(np.intp)
+        known = hot_values(table.take(glanced), positions)
+        return known | _two_values(table, [j for j, (low, high) in known.items() if low == high])
+    return _two_values(table, positions)
+
+
+def hot_columns(table: Table, values: Mapping[int, tuple[Any, Any]]) -> dict[int, Hot]:
+    """The columns that hold no value but their low and their high one."""
+    hot, latest = {}, np.full(table.n_rows, -1, np.int32)
+    for position, (low, high) in sorted(values.items()):
+        column = _numbers(table, position)
+        if column is not None and ((column == low) | (column == high)).all():
+            # A constant is a level that every row has, or that none has.
+            rows = np.flatnonzero(column == (high if low < high else 1))
+            hot[position] = Hot(len(rows), int(latest[rows].max(initial=-1)))
+            latest[rows] = position
+    return hot
+
+
+def _two_values(table: Table, positions: Iterable[int]) -> dict[int, tuple[Any, Any]]:
+    found = {}
+    for position in positions:
+        if (column := _numbers(table, position)) is not None:
+            low, high = column.min(), column.max()
+            if ((column == low) | (column == high)).all():
+                found[position] = low, high
+    return found
+
+
+def _numbers(table: Table, position: int) -> Array | None:
     column = table.column(position)
-    values = column.values
-    if column.levels is not None or values.dtype.kind not in "biuf":
-        return None
-    low, high = values.min(), values.max()
-    if not ((values == low) | (values == high)).all():
-        return None
-    # A constant is a level that every row has, or that none has.
-    rows = values == (high if low < high else 1)
-    return _Hot(np.packbits(rows), int(np.count_nonzero(rows)))
+    return column.values if column.levels is None and column.values.dtype.kind in "biuf" else None
 
 
 def _runs(
@@ -110,23 +146,21 @@ def _by_name_alone(names: Sequence[Hashable], positions: list[int]) -> list[Bloc
     return offers
 
 
-def _exclusive_runs(hot: dict[int, _Hot]) -> Iterator[list[int]]:
+def _exclusive_runs(hot: dict[int, Hot]) -> Iterator[list[int]]:
     """Adjacent columns, whatever their names, that are never hot together."""
     run: list[int] = []
-    taken: Array | int = 0
-    for position, (bits, _) in hot.items():
-        if run and (position != run[-1] + 1 or (bits & taken).any()):
+    for position in sorted(hot):
+        if run and (position != run[-1] + 1 or hot[position].clash >= run[0]):
             yield run
-            run, taken = [], 0
+            run = []
         run.append(position)
-        taken = bits | taken
     yield run
 
 
-def _exclusive(hot: dict[int, _Hot], run: list[int]) -> bool:
-    return next(_exclusive_runs({position: hot[position] for position in run})) == run
+def _exclusive(hot: dict[int, Hot], run: list[int]) -> bool:
+    return all(hot[position].clash < run[0] for position in run)
 
 
-def _collisions(hot: dict[int, _Hot], run: list[int], n_rows: int) -> float:
+def _collisions(hot: dict[int, Hot], run: list[int], n_rows: int) -> float:
     counts = np.array([hot[j].total for j in run], float)
     return float(counts.sum() ** 2 - counts @ counts) / (2 * n_rows)

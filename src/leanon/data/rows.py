@@ -10,7 +10,7 @@ import pandas as pd
 
 from leanon.arrays import Array
 from leanon.data.column import distinct, joint
-from leanon.data.table import Table, checked_table
+from leanon.data.table import Table, as_table, checked_table, refuse_dask
 from leanon.errors import InputError
 
 
@@ -60,13 +60,15 @@ def checked_rows(X: Any, y: Any = None, sample_weight: Any = None, within: Any =
     n = table.n_rows
     return Rows(
         table,
-        None if y is None else _labels("y", y, n),
+        None if y is None else checked_values("y", y, n),
         None if sample_weight is None else _weights(sample_weight, n),
         None if within is None else _blocks(within, n),
     )
 
 
-def _labels(title: str, given: Any, n_rows: int) -> Array:
+def checked_values(title: str, given: Any, n_rows: int) -> Array:
+    """A value, or a row of values, for each row of X."""
+    refuse_dask(given, title)
     values = np.array(given, dtype=object if isinstance(given, list | tuple) else None)
     if values.ndim not in (1, 2):
         raise InputError(
@@ -89,7 +91,7 @@ def _labels(title: str, given: Any, n_rows: int) -> Array:
 
 
 def _weights(given: Any, n_rows: int) -> Array | None:
-    weights = _labels("sample_weight", given, n_rows)
+    weights = checked_values("sample_weight", given, n_rows)
     if weights.ndim != 1 or weights.dtype.kind not in "biuf":
         raise InputError("sample_weight must be numbers. Pass one for each row.")
     weights = weights.astype(float)
@@ -111,5 +113,8 @@ def _unless_equal(weights: Array | None) -> Array | None:
 
 
 def _blocks(given: Any, n_rows: int) -> Array:
-    labels = _labels("within", given, n_rows).reshape(n_rows, -1)
+    labels = checked_values("within", given, n_rows).reshape(n_rows, -1)
+    if hasattr(given, "columns"):  # in one array, long IDs would be rounded to floats
+        table = as_table(given, "within")
+        return table.joint_codes(range(table.n_columns))
     return joint(distinct(column) for column in labels.T)

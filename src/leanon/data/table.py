@@ -11,12 +11,13 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
+from narwhals.exceptions import DuplicateError
 from scipy import sparse
 
 from leanon.arrays import Array
 from leanon.data.column import Column, distinct, joint
 from leanon.data.entries import Entries
-from leanon.errors import InputError, listed
+from leanon.errors import InputError, cause, listed
 
 Sources = Mapping[int, Array]
 """For some column positions, the rows that their values are taken from."""
@@ -168,36 +169,47 @@ class _NarwhalsTable(Table):
         return tuple(self._frame.columns)
 
     def column(self, position: int) -> Column:
-        series = self._frame[:, position]
+        series = self._series(position)
         if series.dtype == nw.Categorical or series.dtype == nw.Enum:
             levels = tuple(series.cat.get_categories().to_list())
             labels = Column(position, np.array(series.to_list(), object))
             return Column(position, labels.recode(levels), levels)
-        if series.null_count() and (series.dtype.is_numeric() or series.dtype == nw.Boolean):
+        if series.dtype == nw.Decimal or (series.dtype == nw.Boolean and series.null_count()):
             series = series.cast(nw.Float64)
         return Column(position, np.array(series.to_numpy()))
 
     def codes(self, position: int) -> Array:
-        series = self._frame[:, position]
+        series = self._series(position)
         if series.dtype.is_float():
             return joint([distinct(series.to_numpy()), distinct(series.is_null().to_numpy())])
         return distinct(pd.Series(series.to_list(), dtype=object))
 
     def select(self, positions: Sequence[int]) -> Table:
-        return as_table(self._frame[:, list(positions)].to_native())
+        chosen = {self.names[position]: self._series(position) for position in positions}
+        return as_table(nw.from_dict(chosen, backend=self._frame.implementation).to_native())
 
     def mix(self, rows: Array, sources: Sources) -> Any:
-        moved = [self._frame[:, position][donors] for position, donors in sources.items()]
+        moved = [self._series(j)[donors].alias(str(self.names[j])) for j, donors in sources.items()]
         mixed = self._frame[rows]
         return (mixed.with_columns(*moved) if moved else mixed).to_native()
+
+    def _series(self, position: int) -> nw.Series[Any]:
+        # polars reads names such as "*" and "^a$" as patterns, even within a series' own methods.
+        return self._frame.get_column(str(self.names[position])).alias("values")
 
 
 def as_table(X: Any, title: str = "X") -> Table:
     """Wrap a table of any form that we know."""
+    refuse_dask(X, title)
     if isinstance(X, pd.DataFrame):
         return _PandasTable(X)
     if nw.dependencies.is_into_dataframe(X):
-        return _NarwhalsTable(X)
+        try:
+            return _NarwhalsTable(X)
+        except DuplicateError as error:
+            raise InputError(
+                f"{title} has duplicate columns ({cause(error)}). Rename or drop them."
+            ) from error
     if sparse.issparse(X) and X.ndim == 2:
         return _SparseTable(X)
     if isinstance(X, np.ma.MaskedArray) and np.ma.is_masked(X):
@@ -217,6 +229,15 @@ def as_table(X: Any, title: str = "X") -> Table:
             "table. Collect a lazy frame first."
         )
     return _ArrayTable(array)
+
+
+def refuse_dask(given: Any, title: str) -> None:
+    """Making an array of it would load all of it."""
+    if hasattr(given, "__dask_graph__"):
+        raise InputError(
+            f"{title} is a Dask collection. Only leanon.importance takes those, and only with a "
+            f"Dask X. Pass {title}.compute()."
+        )
 
 
 def checked_table(X: Any, title: str = "X") -> Table:
