@@ -70,3 +70,50 @@ def test_the_default_refit_leaves_the_model_as_it_was():
 def test_a_model_that_cannot_be_cloned_asks_for_a_refit():
     with pytest.raises(leanon.ModelError, match=r"refit\(X, y\)"):
         leanon.ModelAdapter(len).refit(X, TWO)
+
+
+class Exponent(leanon.ModelAdapter):
+    task = "regression"
+
+    def predict(self, X):
+        return np.exp(self.model.predict(X))
+
+
+class FirstColumn(Exponent):
+    def predict(self, X):
+        return self.model.predict(X[["a"]])
+
+
+class Renaming(leanon.ModelAdapter):
+    task, classes = "classification", ("yes", "no")
+
+    def predict_proba(self, X):
+        return self.model.predict_proba(X)
+
+
+@pytest.mark.parametrize(
+    ("adapter", "y"),
+    [
+        (Exponent(Ridge().fit(X, X["a"])), np.exp(X["a"])),
+        (FirstColumn(Ridge().fit(X[["a"]], X["a"])), X["a"]),
+        (Renaming(LogisticRegression().fit(X, TWO == "no")), TWO),
+    ],
+    ids=["answer", "input", "labels"],
+)
+def test_the_default_refit_refuses_an_adapter_that_translates(adapter, y):
+    with pytest.raises(leanon.ModelError, match=r"changes the input or the answer.*refit\(X, y\)"):
+        leanon.cross_importance(adapter, X, y, cv=2)
+
+
+def test_an_adapter_may_keep_its_own_state_in_place_of_a_model():
+    class Slope(leanon.ModelAdapter):
+        task = "regression"
+
+        def __init__(self, slope):
+            self.slope = slope
+
+        def predict(self, X):
+            return self.slope * X["a"]
+
+    result = leanon.importance(Slope(3), X, 3 * X["a"], n_repeats="exact")
+    assert oracles.importances(result) == pytest.approx({"a": 18 * X["a"].var(ddof=0), "b": 0})

@@ -77,3 +77,15 @@ def test_every_built_in_plugin_loads_and_each_with_adapters_is_checked_here():
     assert set(listing["status"]) == {"loaded"}
     with_adapters = listing.loc[listing["provides"].str.contains("adapters"), "name"]
     assert set(with_adapters) == {family.partition(".")[0] for family in FAMILIES}
+
+
+@pytest.mark.filterwarnings("ignore:Cannot compute class probabilities")
+def test_an_adapter_that_turns_margins_into_labels_can_still_refit():
+    def logistic(y, margin):
+        p = 1 / (1 + np.exp(-margin))
+        return p - y, p * (1 - p)
+
+    y, registry = TARGETS["two"], leanon.Registry()
+    model = estimator("lightgbm.LGBM", "two").set_params(objective=logistic).fit(X, y)
+    refitted = registry.adapter(model).refit(X, y)
+    np.testing.assert_array_equal(*(registry.adapter(m).predict(X) for m in (refitted, model)))

@@ -125,3 +125,9 @@ def test_an_unsupervised_model_has_no_default_score(model):
 def test_what_cannot_be_adapted_is_refused_with_the_cause(model, y, message):
     with pytest.raises(leanon.LeanonError, match=message):
         leanon.importance(model, X, y)
+
+
+def test_margins_for_pairs_of_classes_are_not_taken_for_those_of_classes():
+    model = SVC(decision_function_shape="ovo")
+    assert leanon.EstimatorAdapter(model.fit(X, THREE)).responses == ("predict",)
+    assert "decision_function" in leanon.EstimatorAdapter(model.fit(X, TWO)).responses

@@ -1,14 +1,17 @@
 """The contract between a model and everything else."""
 
+import copy
 from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
 
+from leanon.data.table import Table, as_table
 from leanon.errors import ModelError, PluginError
 from leanon.trees.ensemble import TreeEnsemble
 
 RESPONSES = ("predict", "predict_proba", "decision_function")
+_CHECKED_ROWS = 100
 
 
 class ModelAdapter:
@@ -25,6 +28,9 @@ class ModelAdapter:
     >>> Doubler(2).responses
     ('predict',)
     """
+
+    model: Any = None
+    """The constructor's argument."""
 
     task: str
     """"regression" or "classification"."""
@@ -97,7 +103,7 @@ class ModelAdapter:
         """A new model with the same settings, fitted on these rows. `self.model` stays as it is.
 
         Return the model, which goes through the registry again, or an adapter of it. By default,
-        a scikit-learn clone.
+        a scikit-learn clone, provided that `predict` here is the model's own.
         """
         from sklearn.base import clone
 
@@ -107,12 +113,41 @@ class ModelAdapter:
                 "estimator, or give its adapter a refit(X, y) method."
             )
         model = clone(self.model)
+        sample = as_table(X).mix(np.arange(min(len(y), _CHECKED_ROWS)), {})  # fit may overwrite X
         model.fit(X, y)
+        if _translates(self, model, as_table(sample), y):
+            raise ModelError(
+                f"{type(self).__name__} changes the input or the answer of its model, so a fit on "
+                "X and y as they are would be wrong. Give it a refit(X, y) method."
+            )
         return model
 
     def training_name(self, name: Hashable) -> Hashable:
         """How a column of X is spelt in `feature_names`, for libraries that rewrite names."""
         return name
+
+
+def _translates(adapter: ModelAdapter, model: Any, rows: Table, y: Any) -> bool:
+    """Whether the adapter, put around `model`, would predict anything but what that does."""
+    if not adapter.responses:
+        return False
+    try:
+        own = np.ravel(model.predict(rows.copy()))
+    except Exception:  # then there is nothing to compare with
+        return False
+    if adapter.task == "classification" and not set(own) <= set(np.ravel(y)):  # raw margins
+        return False
+    twin = copy.copy(adapter)
+    twin.model = model
+    try:
+        ours = np.ravel(twin.predict(rows.copy()))
+    except Exception:
+        return True
+    if ours.size != own.size:  # the adapter mends the model's shape
+        return False
+    if own.dtype.kind == ours.dtype.kind == "f":
+        return not np.allclose(ours, own, equal_nan=True)
+    return bool(ours.tolist() != own.tolist())
 
 
 def _best(classes: Any, scores: Any, cut: float) -> Any:

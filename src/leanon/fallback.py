@@ -36,7 +36,11 @@ class EstimatorAdapter(ModelAdapter):
 
     @property
     def responses(self) -> tuple[str, ...]:
-        return tuple(r for r in RESPONSES if r == "predict" or hasattr(self.model, r))
+        # These margins have a column for each pair of classes, and three classes have three pairs.
+        shape = getattr(self.model, "decision_function_shape", None)
+        by_pairs = shape == "ovo" and np.size(self.classes) > 2
+        offered = [r for r in RESPONSES if not (by_pairs and r == "decision_function")]
+        return tuple(r for r in offered if r == "predict" or hasattr(self.model, r))
 
     @property
     def default_scoring(self) -> str | None:
