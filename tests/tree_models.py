@@ -217,6 +217,11 @@ def _xgboost():
         rows = xgboost.DMatrix(X, label_lower_bound=y, label_upper_bound=2 * y)
         return xgboost.train({"objective": "survival:aft", "max_depth": 3, "nthread": 1}, rows, 5)
 
+    def expectile(X, y):
+        if parse_version(pytest.importorskip("xgboost").__version__).release < (3, 4):
+            pytest.skip("This XGBoost may have no expectiles.")
+        return xgb("XGBRegressor", objective="reg:expectileerror", expectile_alpha=0.3).fit(X, y)
+
     def own_objective(y, margin):
         p = 1 / (1 + np.exp(-margin))
         return p - y, p * (1 - p)
@@ -257,6 +262,10 @@ def _xgboost():
         row, "xgb-booster-classes", booster(objective="multi:softprob", num_class=3), target="three"
     )
     _add(row, "xgb-booster-aft", accelerated_failure, target="positive")
+    quantiles = wrapper(values, objective="reg:quantileerror", quantile_alpha=[0.45, 0.55])
+    row = "XGBoost with several quantiles or expectiles"
+    _add(row, "xgb-quantiles", lambda X, y: quantiles(X, y[:, 0]), target="values")
+    _add("XGBoost", "xgb-expectile", expectile)
     row = "XGBoost `gblinear`"
     _add(row, "xgb-linear", wrapper(values, booster="gblinear", max_depth=None))
     _add(row, "xgb-booster-linear", booster(booster="gblinear"))

@@ -84,7 +84,8 @@ def _gain(left: Any, right: Any, left_weight: Any, right_weight: Any) -> Any:
 
 def _symmetric(saved: list[dict[str, Any]], inputs: _Inputs, scale: float) -> list[leanon.Tree]:
     """Trees that make one test at each level. Those of one depth are unfolded together."""
-    depths, trees = np.array([len(each["splits"] or ()) for each in saved]), {}
+    depths = np.array([len(each["splits"] or ()) for each in saved])
+    trees: dict[int, leanon.Tree] = {}
     for depth in np.unique(depths).tolist():
         places = np.flatnonzero(depths == depth).tolist()
         unfolded = _unfolded([saved[place] for place in places], depth, inputs, scale)

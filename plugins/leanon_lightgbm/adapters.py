@@ -22,7 +22,12 @@ class _LightGBMAdapter(leanon.ModelAdapter):
 
     @property
     def default_scoring(self) -> str | None:
-        return super().default_scoring if self._objective.has_default_score else None
+        import lightgbm
+
+        # With its own objective, only a regressor or a classifier says what its output means.
+        says = isinstance(self.model, lightgbm.LGBMRegressor | lightgbm.LGBMClassifier)
+        known = says if self._objective.name == "custom" else self._objective.has_default_score
+        return super().default_scoring if known else None
 
     def training_name(self, name: Hashable) -> Hashable:
         return str(name).replace(" ", "_")

@@ -33,7 +33,7 @@ def read_trees(booster: Any, *, classifies: bool, argmax_labels: bool) -> leanon
     saved = [_fields(block.partition("\n")[2]) for block in blocks]
     outputs = int(head["num_tree_per_iteration"])
     return leanon.TreeEnsemble(
-        [_tree(each, k % outputs) for k, each in enumerate(saved)],
+        _trees(saved, outputs),
         n_columns=int(head["max_feature_idx"]) + 1,
         link=Objective.of(head.get("objective", "")).link(
             classifies=classifies,
@@ -53,61 +53,74 @@ def _numbers(text: str, dtype: Any = float) -> Any:
     return np.array(text.split(), dtype)
 
 
-def _tree(saved: dict[str, str], output: int) -> leanon.Tree:
-    """LightGBM numbers splits and leaves apart. Here the leaves follow the splits."""
-    if saved.get("is_linear", "0") != "0":
+def _joined(saved: list[dict[str, str]], name: str, dtype: Any) -> Any:
+    # A tree of one leaf may not store that leaf's weight or count.
+    absent = "nan" if name.startswith("leaf") else ""
+    return _numbers(" ".join(tree[name] or absent for tree in saved), dtype)
+
+
+def _trees(saved: list[dict[str, str]], outputs: int) -> list[leanon.Tree]:
+    """LightGBM numbers splits and leaves apart. Here each tree's leaves follow its splits."""
+    if any(tree.get("is_linear", "0") != "0" for tree in saved):
         raise leanon.ModelError("This LightGBM model has linear models in its leaves.")
-    if strange := sorted(saved.keys() - _TREE_FIELDS):
+    if strange := sorted(set().union(*saved) - _TREE_FIELDS):
         raise leanon.ModelError(
             f"This LightGBM version stores the unknown tree field {strange[0]!r}."
         )
-    n_leaves = int(saved["num_leaves"])
+    sizes = 2 * _joined(saved, "num_leaves", np.intp) - 1
+    ends, first_leaf = np.cumsum(sizes), np.repeat(sizes // 2, sizes)
+    is_split = np.arange(ends[-1]) - np.repeat(ends - sizes, sizes) < first_leaf
 
     def nodes(of_splits: str | None, of_leaves: str | None = None, dtype: Any = float) -> Any:
-        values = np.zeros(2 * n_leaves - 1, dtype)
-        if of_splits:
-            values[: n_leaves - 1] = _numbers(saved[of_splits], dtype)
-        if of_leaves:  # a tree of one leaf may store nothing
-            values[n_leaves - 1 :] = _numbers(saved[of_leaves] or "nan")
+        values = np.zeros(len(is_split), dtype)
+        for name, where in ((of_splits, is_split), (of_leaves, ~is_split)):
+            if name:
+                values[where] = _joined(saved, name, dtype)
         return values
 
     children = np.stack([nodes(side, dtype=np.intp) for side in ("left_child", "right_child")])
-    children = np.where(children < 0, n_leaves - 1 + ~children, children)
-    children[:, n_leaves - 1 :] = -1
+    children = np.where(is_split, np.where(children < 0, first_leaf + ~children, children), -1)
     kind, threshold = nodes("decision_type", dtype=np.intp), nodes("threshold")
     if (kind >> 2).max() > _NAN:
         raise leanon.ModelError(f"These LightGBM trees have the unknown split kind {kind.max()}.")
     by_set = kind & _CATEGORICAL > 0
     # Where nothing counts as missing, NaN is taken for 0. It is in no set of categories.
     missing_left = np.where(kind >> 2 == _NOTHING, threshold >= 0, kind & _DEFAULT_LEFT > 0)
-    sets = _sets(saved) if by_set.any() else []
-    return leanon.Tree(
-        left=children[0],
-        right=children[1],
-        column=nodes("split_feature", dtype=np.intp),
-        threshold=threshold,
-        value=nodes(None, "leaf_value"),
-        missing_left=missing_left & ~by_set,
-        categories={n: sets[int(threshold[n])] for n in np.flatnonzero(by_set).tolist()},
-        output=output,
-        gain=nodes("split_gain"),
-        cover=nodes("internal_weight", "leaf_weight"),
-        samples=nodes("internal_count", "leaf_count"),
-    )
+    fields = {
+        "left": children[0],
+        "right": children[1],
+        "column": nodes("split_feature", dtype=np.intp),
+        "threshold": threshold,
+        "value": nodes(None, "leaf_value"),
+        "missing_left": missing_left & ~by_set,
+        "gain": nodes("split_gain"),
+        "cover": nodes("internal_weight", "leaf_weight"),
+        "samples": nodes("internal_count", "leaf_count"),
+    }
+    spans = (slice(start, stop) for start, stop in pairwise([0, *ends.tolist()]))
+    return [
+        leanon.Tree(
+            output=k % outputs,
+            categories=_categories(saved[k], by_set[span], threshold[span]),
+            **{name: values[span] for name, values in fields.items()},
+        )
+        for k, span in enumerate(spans)
+    ]
 
 
-def _sets(saved: dict[str, str]) -> list[Any]:
+def _categories(saved: dict[str, str], by_set: Any, threshold: Any) -> dict[int, Any]:
+    """The threshold of a split by a set is the number of its bitset."""
+    if saved["num_cat"] == "0":
+        return {}
     words = _numbers(saved["cat_threshold"], "<u4")
     bits = np.unpackbits(words.view(np.uint8), bitorder="little")
     bounds = 32 * _numbers(saved["cat_boundaries"], np.intp)
-    return [np.flatnonzero(bits[start:stop]) for start, stop in pairwise(bounds.tolist())]
+    sets = [np.flatnonzero(bits[start:stop]) for start, stop in pairwise(bounds.tolist())]
+    return {node: sets[int(threshold[node])] for node in np.flatnonzero(by_set).tolist()}
 
 
 def _columns(saved: list[dict[str, str]], ranges: list[str], labels: Any) -> Columns:
-    column, kind = (
-        _numbers(" ".join(tree[name] for tree in saved), np.intp)
-        for name in ("split_feature", "decision_type")
-    )
+    column, kind = (_joined(saved, name, np.intp) for name in ("split_feature", "decision_type"))
     by_set = kind & _CATEGORICAL > 0
     by_zero = ~by_set & (kind >> 2 == _ZERO)
     coded, zeroed, plain = (

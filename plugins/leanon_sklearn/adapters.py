@@ -41,8 +41,7 @@ class ForestAdapter(VoterAdapter):
     def trees(self) -> leanon.TreeEnsemble:
         model = self.model
         trees = [
-            cart.tree(each, cart.predictions(each), share=cart.forest_share(each))
-            for each in model.estimators_
+            cart.as_equal(cart.tree(each, cart.predictions(each))) for each in model.estimators_
         ]
         return cart.ensemble(model, trees, average=True, argmax_labels=not has_own_labels(model))
 

@@ -1,6 +1,7 @@
 """From scikit-learn's decision trees, alone or in an ensemble, to the neutral form."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -78,11 +79,10 @@ def tree(
     )
 
 
-def forest_share(estimator: Any) -> float:
+def as_equal(tree: leanon.Tree) -> leanon.Tree:
     """A forest's trees count alike, but for those that lowered no impurity."""
-    stored = estimator.tree_
-    loss = stored.weighted_n_node_samples * stored.impurity
-    return float(loss[0] > loss[stored.children_left < 0].sum())
+    lowered = np.dot(np.asarray(tree.importance), np.asarray(tree.left) >= 0) > 0
+    return replace(tree, share=float(lowered))
 
 
 def _categories(estimator: Any, nodes: Any) -> dict[int, Any]:

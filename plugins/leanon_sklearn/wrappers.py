@@ -141,7 +141,7 @@ class BaggingAdapter(_CompositeAdapter):
             return None
         cart.refuse_own_encoders(model.estimators_)
         trees = [
-            cart.tree(each, self._values(each), share=cart.forest_share(each), inputs=inputs)
+            cart.as_equal(cart.tree(each, self._values(each), inputs=inputs))
             for each, inputs in zip(model.estimators_, model.estimators_features_, strict=True)
         ]
         return cart.ensemble(model, trees, average=True, argmax_labels=not has_own_labels(model))

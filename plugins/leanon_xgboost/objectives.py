@@ -20,11 +20,13 @@ def _step(raw: Any) -> Any:
     return np.stack([raw <= 0, raw > 0], axis=2).reshape(len(raw), -1).astype(raw.dtype)
 
 
-_PLAIN = ["squarederror", "absoluteerror", "pseudohubererror", "squaredlogerror", "quantileerror"]
+_PLAIN = ["squarederror", "absoluteerror", "pseudohubererror", "squaredlogerror"]
+_QUANTILES = ("reg:quantileerror", "reg:expectileerror")
 _LOGARITHMIC = ["count:poisson", "reg:gamma", "reg:tweedie", "survival:cox", "survival:aft"]
 
 REGRESSION = {
     **{f"reg:{name}": Objective("identity") for name in _PLAIN},
+    **dict.fromkeys(_QUANTILES, Objective("identity")),
     **{f"rank:{name}": Objective("identity") for name in ("pairwise", "ndcg", "map")},
     **dict.fromkeys(_LOGARITHMIC, Objective("exp", np.log)),
     **dict.fromkeys(("reg:logistic", "binary:logistic"), Objective("sigmoid", logit)),
@@ -38,5 +40,12 @@ CLASSIFICATION = {
 }
 
 
+def find(name: str, *, classifies: bool, outputs: int) -> Objective | None:
+    """None where we do not know the prediction to be a link over the sum."""
+    if name in _QUANTILES and outputs > 1:  # XGBoost 3.4 keeps them from crossing, and 3.2 does not
+        return None
+    return (CLASSIFICATION if classifies else REGRESSION).get(name)
+
+
 def has_default_score(name: str) -> bool:
-    return not name.startswith(("rank:", "survival:", "reg:quantile", "reg:expectile"))
+    return not name.startswith(("rank:", "survival:", *_QUANTILES))

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 import leanon
-from leanon_xgboost import ubjson
-from leanon_xgboost.objectives import CLASSIFICATION, REGRESSION
+from leanon_xgboost import objectives, ubjson
 
 _TREE_FIELDS = frozenset(
     """base_weights categories categories_nodes categories_segments categories_sizes default_left id
@@ -36,8 +35,8 @@ def read_trees(
         _tree(model["trees"][k], int(model["tree_info"][k]), weights[k] if len(weights) else 1.0)
         for k in range(count)
     ]
-    objective = (CLASSIFICATION if classifies else REGRESSION).get(name)
     parameters = learner["learner_model_param"]
+    objective = objectives.find(name, classifies=classifies, outputs=int(parameters["num_target"]))
     base_score = np.array(json.loads(parameters["base_score"]), np.float32).astype(float)
     return leanon.TreeEnsemble(
         trees,

@@ -89,9 +89,15 @@ class TreeEnsemble:
     _layout: Layout = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
-        if isinstance(self.link, str) and self.link not in LINKS:
+        if not (self.link is None or callable(self.link) or self.link in list(LINKS)):
             raise PluginError(f"Unknown link {self.link!r}. Use a function or {listed(LINKS)}.")
+        if not all(isinstance(tree, Tree) for tree in self.trees):
+            raise PluginError("An ensemble takes a list of trees. Make each a leanon.Tree.")
+        if np.dtype(self.dtype) not in (np.float32, np.float64):
+            raise PluginError(f"The dtype is {np.dtype(self.dtype)}. Use float32 or float64.")
         layout = flatten(self.trees, self.n_columns)
+        if self.average and len(set(np.unique(layout.outputs, return_counts=True)[1])) > 1:
+            raise PluginError("With average=True, give each output as many trees as the others.")
         offset = np.asarray(self.offset, float)
         if offset.size not in (1, layout.n_outputs) or not np.isfinite(offset).all():
             raise PluginError(

@@ -58,10 +58,11 @@ def flatten(trees: Sequence[Tree], n_columns: int) -> Layout:
     sizes = np.array([np.size(tree.left) for tree in trees], np.intp)
     if not len(sizes) or not sizes.all():
         raise PluginError("An ensemble needs at least one tree, and a tree at least one node.")
+    _check_extras(trees, sizes)
     starts, owner = np.cumsum(sizes) - sizes, np.repeat(np.arange(len(trees)), sizes)
 
-    def joined(name: str, dtype: type) -> Array:
-        return _joined([getattr(tree, name) for tree in trees], sizes, name, dtype, False)
+    def joined(name: str, dtype: type, default: Any = None) -> Array:
+        return _joined([getattr(tree, name) for tree in trees], sizes, name, dtype, default)
 
     def require(holds: Any, nodes: Array, fault: str) -> None:
         if not holds.all():
@@ -97,10 +98,10 @@ def flatten(trees: Sequence[Tree], n_columns: int) -> Layout:
     split, end = is_split[source], np.arange(len(source)) + span[source]
     column, threshold = joined("column", np.intp)[source], joined("threshold", float)[source]
     categories = {
-        int(place[start + node]): np.array(list(values), float)
-        for tree, start, size in zip(trees, starts, sizes, strict=True)
+        int(place[start + node]): _numbers([list(values)], "categories", float)
+        for tree, start in zip(trees, starts, strict=True)
         for node, values in tree.categories.items()
-        if 0 <= node < size and seen[start + node] and is_split[start + node]
+        if seen[start + node] and is_split[start + node]
     }
     threshold[list(categories)] = 0.0
     value = _values(trees, sizes)[source]
@@ -119,7 +120,7 @@ def flatten(trees: Sequence[Tree], n_columns: int) -> Layout:
         end=end,
         column=np.where(split, column, -1),
         threshold=threshold,
-        missing_left=joined("missing_left", bool)[source],
+        missing_left=joined("missing_left", bool, False)[source],
         categories=categories,
         value=value,
         outputs=outputs,
@@ -128,18 +129,46 @@ def flatten(trees: Sequence[Tree], n_columns: int) -> Layout:
     )
 
 
-def _joined(arrays: Sequence[Any], sizes: Array, name: str, dtype: type, default: Any) -> Array:
-    parts = [
-        np.full(size, default) if array is None else np.asarray(array)
-        for array, size in zip(arrays, sizes.tolist(), strict=True)
-    ]
-    for tree, (part, size) in enumerate(zip(parts, sizes.tolist(), strict=True)):
-        if part.shape != (size,):
+def _check_extras(trees: Sequence[Tree], sizes: Array) -> None:
+    """The fields that routing does not need are gathered only when asked for."""
+    for place, (tree, size) in enumerate(zip(trees, sizes.tolist(), strict=True)):
+        for name in ("gain", "cover", "samples", "impurity", "importance"):
+            if getattr(tree, name) is not None:
+                _check_shape(np.shape(getattr(tree, name)), size, place, name)
+        if outside := [node for node in tree.categories if not 0 <= node < size]:
             raise PluginError(
-                f"Tree {tree} has {size} nodes, but its `{name}` has the shape {part.shape}. "
-                "Give one entry for each node."
+                f"Tree {place} has categories for node {outside[0]}, but only {size} nodes. "
+                "Number each tree's nodes from 0."
             )
-    return np.concatenate(parts, dtype=dtype, casting="unsafe")
+        if tree.share is not None and not 0 <= tree.share < np.inf:
+            raise PluginError(f"Tree {place} has the share {tree.share}. Give 0 or more, or None.")
+
+
+def _check_shape(shape: tuple[int, ...], size: int, tree: int, name: str) -> None:
+    if shape != (size,):
+        raise PluginError(
+            f"Tree {tree} has {size} nodes, but its `{name}` has the shape {shape}. "
+            "Give one entry for each node."
+        )
+
+
+def _joined(arrays: Sequence[Any], sizes: Array, name: str, dtype: type, default: Any) -> Array:
+    parts = []
+    for tree, (array, size) in enumerate(zip(arrays, sizes.tolist(), strict=True)):
+        absent = array is None and default is not None
+        parts.append(np.full(size, default) if absent else np.asarray(array))
+        _check_shape(parts[-1].shape, size, tree, name)
+    return _numbers(parts, name, dtype)
+
+
+def _numbers(parts: Sequence[Any], name: str, dtype: type) -> Array:
+    try:
+        return np.concatenate(
+            parts, dtype=dtype, casting="unsafe" if dtype is bool else "same_kind"
+        )
+    except TypeError as error:
+        kind = "whole numbers" if dtype is np.intp else "numbers"
+        raise PluginError(f"A tree's `{name}` must hold {kind}. Convert it.") from error
 
 
 def _values(trees: Sequence[Tree], sizes: Array) -> Array:
@@ -151,4 +180,4 @@ def _values(trees: Sequence[Tree], sizes: Array) -> Array:
                 f"Tree {tree} has {size} nodes, but its `value` has the shape {part.shape}. "
                 "Give each node one number, or in every tree the same count of numbers."
             )
-    return np.concatenate(parts, dtype=float)
+    return _numbers(parts, "value", float)
