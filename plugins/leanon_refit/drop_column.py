@@ -31,6 +31,11 @@ class DropColumn(leanon.Method):
     def compute(self, job: leanon.Job) -> leanon.Result:
         _, train = job.features, job.train  # an unknown feature shows here, before any fit
         assert train is not None
+        if len({_form(X) for X in (job.X, train[0])}) > 1:
+            raise leanon.InputError(
+                f"X is {_form(job.X)}, but the X of train is {_form(train[0])}. Pass both in the "
+                "same form, with the same columns."
+            )
         compare = job.refitter(interval=self.intervals)
         is_ours = type(job.adapter).__module__.startswith("leanon")
         removable = is_ours and job.encoder is None and _names_no_column(job.adapter.model)
@@ -48,6 +53,10 @@ class DropColumn(leanon.Method):
                 ) from error
 
         return job.result(job.map(estimate))
+
+
+def _form(X: Any) -> str:
+    return f"a {type(X).__module__.partition('.')[0]} table of {X.shape[1]} columns"
 
 
 def _names_no_column(setting: Any) -> bool:

@@ -135,7 +135,8 @@ class Bench:
         if scorer.response is None:
             return []
         changed = untouched = self.router.untouched(scorer.response)
-        notes = no_better_than_a_constant(scorer, untouched)
+        parts = self.untouched.parts
+        notes = no_better_than_a_constant(scorer, untouched, parts[0]) if parts else []
         if scorer.loss is not None and scorer.metric == "log_loss":
             if leader.name in self.engines:
                 engine, columns = self.router.route(leader, scorer.response, scorer)

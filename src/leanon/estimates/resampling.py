@@ -37,8 +37,8 @@ class Jackknife:
         noise = float(repeats.var(ddof=1)) if len(repeats) > 1 else 0.0
         # A pair across two lots is in the pulls of both. And the later shuffles took noise away.
         excess = noise / count * (1 + (givers != self._lots).mean()) - noise / len(repeats)
-        error = np.sqrt(max(variance - excess, variance / 2))
-        return Estimate(value, float(error), min(_LOTS - 1.0, self._units.dof))
+        std_error = np.sqrt(max(variance - excess, variance / 2))
+        return Estimate(value, float(std_error), min(_LOTS - 1.0, self._units.dof))
 
     def _pulls(self, other: Trial, givers: Array) -> Array:
         if self._power is not None and self._units.count >= _LOTS * _LARGE_LOT:

@@ -8,20 +8,18 @@ from leanon.scoring.losses import own_class
 from leanon.scoring.scorer import Scorer
 
 
-def no_better_than_a_constant(scorer: Scorer, predictions: Array) -> list[str]:
+def no_better_than_a_constant(scorer: Scorer, predictions: Array, parts: Array) -> list[str]:
     """A note if the model beats the best constant by less than two standard errors."""
     assert scorer.response is not None
-    truth, parts = scorer.truth, scorer.with_parts(predictions)[1]
-    if parts is None:
-        return []
+    truth = scorer.truth
     constants = truth.constant(scorer.response, scorer.loss.quantile if scorer.loss else None)
     try:
-        score, constant_parts = scorer.with_parts(constants[:, : predictions.shape[1]])
+        score, constant_parts = scorer.with_parts(constants[:, : predictions.shape[1]], defer=False)
     except InputError:  # as for the deviance from a mean of 0
         return []
     gains = parts - np.asarray(constant_parts)
     gain = truth.mean(gains)
-    if not gain <= 2 * np.linalg.norm(truth.shares * (gains - gain)):
+    if not np.isfinite(score) or not gain <= 2 * np.linalg.norm(truth.shares * (gains - gain)):
         return []
     by_labels = scorer.response == "predict" and truth.target.classes
     remedy = " Try scoring='neg_log_loss' or 'roc_auc'." if by_labels else ""

@@ -26,7 +26,7 @@ def roc_auc(
         total += weight * area, weight
         influences[0, rows] += weight * pulls
         if average == "weighted":  # the classes' shares are estimated too
-            influences[:, counted] += [[area], [1]]
+            influences[:, counted] += np.array([[area], [1]])
     mean = total[0] / total[1]
     return float(mean), (influences[0] - mean * influences[1]) / total[1]
 

@@ -69,10 +69,11 @@ class Scorer:
     def of_predictions(self, predictions: Array) -> float:
         return self.with_parts(predictions)[0]
 
-    def with_parts(self, predictions: Array) -> tuple[float, Array | None]:
+    def with_parts(self, predictions: Array, *, defer: bool = True) -> tuple[float, Array | None]:
         """The score, and where we know them the rows' parts: their influences plus a constant.
 
-        Two predictions' parts differ on average by as much as their scores.
+        Two predictions' parts differ on average by as much as their scores. Where our form is
+        undefined, `defer` leaves the score to scikit-learn, which has a convention or an error.
         """
         if self.loss is not None:
             losses = self.losses(predictions, np.arange(len(predictions)))
@@ -82,7 +83,7 @@ class Scorer:
         if self._form is None:
             return self.of_rows(predictions, _ALL), None
         score, influences = self._by_form(predictions)
-        if not np.isfinite(score):  # scikit-learn has a convention for this, or an error
+        if defer and not np.isfinite(score):
             score, influences = self.of_rows(predictions, _ALL), np.full(len(predictions), np.nan)
         return score, influences + score
 

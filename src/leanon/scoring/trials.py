@@ -1,6 +1,6 @@
 """A model's scores on versions of the rows, such as shuffles, kept to score again on some rows."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
 import numpy as np
@@ -52,12 +52,13 @@ class Probed:
                 self._tape.append((calls[0][0], np.stack([values for _, values in calls])))
 
     def rescore(self, versions: Array, rows: Array) -> float:
-        X = self._table(versions, rows)
-        tape: Iterator[tuple[str, Any]] = iter(self._tape)
+        X, tape = self._table(versions, rows), iter(self._tape)
 
         def replay(response: str, asked: Any) -> Array:
-            taped, values = next(tape, ("", None)) if asked is X else ("", None)
-            return values[versions, rows] if taped == response else self._answer(response, asked)
+            call = next(tape, None) if asked is X else None
+            if call is None or call[0] != response:
+                return self._answer(response, asked)
+            return np.asarray(call[1][versions, rows])
 
         return self._scorer.of_model(replay, X, rows)
 

@@ -200,6 +200,8 @@ def test_a_note_says_when_the_training_rows_give_another_model():
     [
         (Ridge().fit(X, Y), None, "Pass train="),
         (Ridge().fit(X, Y), (X, None), "train="),
+        (Ridge().fit(X, Y), (X[:, 1:], Y), "columns"),
+        (Ridge().fit(X, Y), (sparse.csr_matrix(X), Y), "same form"),
         (lambda X: X[:, 0], (X, Y), "cannot be fitted again"),
         (Ridge().fit(X, Y), (X, np.where(Y > 0, "a", "b")), "could not be fitted again"),
     ],
