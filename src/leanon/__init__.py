@@ -3,16 +3,25 @@
 from importlib.metadata import version as _version
 
 from leanon.adapter import ModelAdapter
+from leanon.api.compare import compare
+from leanon.api.cross import cross_importance
+from leanon.api.explain import explain
 from leanon.api.importance import importance
 from leanon.api.nodes import nodes
+from leanon.api.plot_tree import plot_tree
+from leanon.api.read_json import read_json
+from leanon.comparison import Comparison
 from leanon.data.column import Column
+from leanon.data.correlated import Correlated
 from leanon.data.features import Feature
 from leanon.errors import InputError, LeanonError, ModelError, PluginError
+from leanon.estimates.estimate import Estimate
+from leanon.explanation import Explanation
 from leanon.fallback import EstimatorAdapter
 from leanon.hooks import hookimpl
 from leanon.job import Job
 from leanon.method import Method
-from leanon.registry import Registry, register
+from leanon.registry import Registry, plugins, register
 from leanon.result import Result
 from leanon.trees.ensemble import Tree, TreeEnsemble
 
@@ -20,7 +29,11 @@ __version__ = _version("leanon")
 
 __all__ = [
     "Column",
+    "Comparison",
+    "Correlated",
+    "Estimate",
     "EstimatorAdapter",
+    "Explanation",
     "Feature",
     "InputError",
     "Job",
@@ -33,29 +46,23 @@ __all__ = [
     "Result",
     "Tree",
     "TreeEnsemble",
+    "compare",
+    "cross_importance",
+    "explain",
     "hookimpl",
     "importance",
     "nodes",
+    "plot_tree",
+    "plugins",
+    "read_json",
     "register",
 ]
 
-_PENDING = {
-    "Estimate": "leanon.estimates.estimate",
-    "Correlated": "leanon.data.correlated",
-    "Explanation": "leanon.explanation",
-    "Comparison": "leanon.comparison",
-    "compare": "leanon.api.compare",
-    "cross_importance": "leanon.api.cross",
-    "explain": "leanon.api.explain",
-    "plot_tree": "leanon.api.plot_tree",
-    "plugins": "leanon.registry",
-    "read_json": "leanon.api.read_json",
-}
-
 
 def __getattr__(name: str) -> object:
-    if name in ("compat", "testing"):
-        return __import__("importlib").import_module(f"leanon.{name}")
-    if name not in _PENDING:
-        raise AttributeError(name)
-    return getattr(__import__("importlib").import_module(_PENDING[name]), name)
+    """These two import scikit-learn, so they load when first used."""
+    if name not in ("compat", "testing"):
+        raise AttributeError(f"module 'leanon' has no attribute {name!r}")
+    from importlib import import_module
+
+    return import_module(f"leanon.{name}")

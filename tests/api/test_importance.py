@@ -5,12 +5,12 @@ import sys
 from pathlib import Path
 
 import numpy as np
-import oracles
 import pandas as pd
 import pytest
 from xgboost import XGBClassifier, XGBRegressor
 
 import leanon
+import oracles
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "credit.py"
 

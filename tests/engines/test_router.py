@@ -3,13 +3,13 @@
 from dataclasses import replace
 
 import numpy as np
-import oracles
 import pandas as pd
 import pytest
 from sklearn.datasets import make_classification, make_regression
 from xgboost import XGBClassifier, XGBRegressor
 
 import leanon
+import oracles
 from leanon_xgboost.adapters import WrapperAdapter
 
 

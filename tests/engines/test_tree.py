@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
-import oracles
 import pandas as pd
 import pytest
 from xgboost import XGBClassifier, XGBRegressor
 
 import leanon
+import oracles
 from leanon.engines import bins, tree, walks
 
 

@@ -83,9 +83,12 @@ class Check:
         swaps = self._halves(rng, _SWAPPED_ROWS) + self._halves(rng, _SWAPPED_ROWS)
         rows = rng.integers(self._n_rows, size=(len(swaps), _SWAPPED_ROWS))
         sources: dict[int, Array] = {}
+        alike: dict[tuple[bool, ...], Array] = {}  # features in the same halves share an array
         for columns in filter(len, self._features):
-            parts = [swap.get(columns[0], own) for swap, own in zip(swaps, rows, strict=True)]
-            sources |= dict.fromkeys(columns, np.concatenate(parts))
+            if (key := tuple(columns[0] in swap for swap in swaps)) not in alike:
+                parts = [swap.get(columns[0], own) for swap, own in zip(swaps, rows, strict=True)]
+                alike[key] = np.concatenate(parts)
+            sources |= dict.fromkeys(columns, alike[key])
         ours, theirs = (
             np.concatenate(
                 [engine.untouched(response), engine.mixed(response, rows.ravel(), sources)]

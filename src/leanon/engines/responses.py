@@ -1,6 +1,5 @@
 """Calling the model, and checking what it returns."""
 
-import copy
 import threading
 from typing import Any
 
@@ -19,10 +18,13 @@ class Responder:
         self.adapter, self.target = adapter, target
         self._lock = threading.Lock()  # a model need not be safe for threads
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Responder, (self.adapter, self.target)
+
     def through(self, adapter: ModelAdapter) -> "Responder":
         """For another way into the same model, so it shares the lock."""
-        other = copy.copy(self)
-        other.adapter = adapter
+        other = Responder(adapter, self.target)
+        other._lock = self._lock
         return other
 
     def __call__(self, response: str, X: Any) -> Array:

@@ -1,0 +1,129 @@
+"""From the arguments of one call, and some rows, to what a method is given."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from leanon.api.adaptation import adapt
+from leanon.api.grouping import resolve_features
+from leanon.data.rows import Rows, checked_rows
+from leanon.errors import InputError, ModelError, PluginError, listed
+from leanon.job import Job
+from leanon.method import Method, option_names
+from leanon.registry import Registry
+from leanon.request import Request
+from leanon.result import Result
+from leanon.subject import Subject, aligned, input_adapter
+
+
+@dataclass(frozen=True, kw_only=True)
+class Call:
+    """The arguments of `importance`, but for the rows."""
+
+    model: Any
+    method: Method
+    scoring: Any
+    feature_groups: Any
+    features: Any
+    encoder: Any
+    train: Any
+    within: Any
+    seed: int
+    n_jobs: int | None
+    progress: bool | None
+    registry: Registry
+
+    @property
+    def reads_only_trees(self) -> bool:
+        return set(self.method.needs) == {"trees"}
+
+    def require(self, X: Any, y: Any) -> None:
+        """Refuse a call that lacks data which the method needs."""
+        needs, train, title = self.method.needs, self.train, f"The method {self.method.name!r}"
+        if X is None and ("rows" in needs or "labels" in needs or y is not None):
+            raise InputError(f"{title} needs rows. Pass {'X and y' if 'labels' in needs else 'X'}.")
+        if y is None and "labels" in needs:
+            raise InputError(f"{title} needs labels. Pass y.")
+        if train is None and "train" in needs:
+            raise InputError(f"{title} needs the training rows. Pass train=(X, y).")
+        if train is not None and not (isinstance(train, tuple | list) and len(train) == 2):
+            raise InputError(f"train must be the pair (X, y), not a {type(train).__name__}.")
+
+    def request(
+        self, X: Any, y: Any, sample_weight: Any, survey: Callable[..., Any] | None = None
+    ) -> Request:
+        """If X is a sample, `survey` takes its columns' names and gives the whole's `Survey`."""
+        method, notes = self.method, []
+        rows = None if X is None else checked_rows(X, y, sample_weight, self.within)
+        subject = adapt(self.model, self.encoder, rows, self.registry)
+        if "trees" in method.needs:
+            _require_trees(method, subject, self.registry)
+        given = {"scoring": self.scoring, "sample_weight": sample_weight, "within": self.within}
+        if self.reads_only_trees and (unused := [k for k, v in given.items() if v is not None]):
+            notes.append(
+                f"The method {method.name!r} reads the trees, and ignores {listed(unused)}."
+            )
+        if rows is None:
+            found, doubts = resolve_features(self.feature_groups, _input_names(subject), None)
+        else:
+            given_names, rows = rows.table.names, _in_training_order(rows, subject)
+            whole = None if survey is None else partial(survey, rows.table.names)
+            found, doubts = resolve_features(self.feature_groups, given_names, rows.table, whole)
+            rows, left_out = rows.counted()
+            notes += left_out
+        train = self.train
+        return Request(
+            subject=subject,
+            rows=rows,
+            features=found,
+            wanted=self.features,
+            method=method.name,
+            options={name: getattr(method, name) for name in option_names(type(method))},
+            by_trees="trees" in method.needs,
+            scoring=self.scoring,
+            train=None if train is None else _in_training_order(checked_rows(*train), subject),
+            random_state=self.seed,
+            n_jobs=self.n_jobs,
+            progress=self.progress,
+            notes=notes + doubts,
+            model=self.model,
+            encoder=self.encoder,
+            adapt=partial(adapt, registry=self.registry),
+        )
+
+    def answer(self, request: Request) -> Result:
+        result = self.method.compute(Job(request))
+        if not isinstance(result, Result):
+            raise PluginError(
+                f"{type(self.method).__name__}.compute returned a {type(result).__name__}. "
+                "Return job.result(values)."
+            )
+        return result
+
+
+def _require_trees(method: Method, subject: Subject, registry: Registry) -> None:
+    try:
+        _ = subject.trees
+    except ModelError as error:
+        others = [name for name, kind in registry.methods().items() if "trees" not in kind.needs]
+        raise ModelError(
+            f"The method {method.name!r} needs the model's trees. {error} "
+            f"The methods that do apply are {listed(others)}."
+        ) from error
+
+
+def _in_training_order(rows: Rows, subject: Subject) -> Rows:
+    return replace(rows, table=aligned(rows.table, input_adapter(subject.encoders, subject.inner)))
+
+
+def _input_names(subject: Subject) -> tuple[Hashable, ...]:
+    """The columns of an X that was not given."""
+    if subject.adapter.feature_names is not None:
+        return tuple(subject.adapter.feature_names)
+    first = subject.encoders[0] if subject.encoders else subject.inner.model
+    if hasattr(first, "n_features_in_"):
+        return tuple(range(first.n_features_in_))
+    if subject.has_trees and not subject.encoders:
+        return tuple(range(subject.trees.n_columns))
+    raise InputError("The model does not say which columns it takes. Pass X.")

@@ -1,0 +1,1 @@
+"""Importance on a Dask DataFrame. Importing any module here imports Dask."""
