@@ -1,5 +1,7 @@
 """Pipelines, wrappers and `encoder=` are taken apart only where the answer stays the same."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -238,3 +240,32 @@ def test_wrappers_nest():
 def test_a_pipeline_that_cannot_predict_is_refused(pipeline, message):
     with pytest.raises(leanon.ModelError, match=message):
         exact(pipeline)
+
+
+def test_a_method_that_refits_the_whole_gets_the_wrappers_own_refit():
+    class Wrapper(leanon.ModelAdapter):
+        def unwrap(self):
+            return self.model[0], self.model[1]
+
+        def refit(self, X, y):
+            return len(X)
+
+    @dataclass(frozen=True)
+    class Refit(leanon.Method):
+        name = "refit"
+
+        def compute(self, job):
+            return job.result([job.adapter.refit(job.X, job.y)] * 3)
+
+    wrapper = Wrapper(make_pipeline(encoder(), Ridge()).fit(X, Y))
+    assert set(importances(leanon.importance(wrapper, X, Y, method=Refit())).values()) == {50}
+    with pytest.raises(leanon.ModelError, match="in a Pipeline"):
+        leanon.importance(wrapper, X, Y, method=Refit(), encoder=lambda X: X)
+
+
+def test_an_adapter_without_a_response_is_refused():
+    class Mute(leanon.ModelAdapter):
+        task = "regression"
+
+    with pytest.raises(leanon.PluginError, match="Mute gives no response"):
+        exact(Mute(None))

@@ -7,11 +7,13 @@ import category_encoders as ce
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 import skrub
 from lightgbm import LGBMRegressor
 from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
+from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.feature_selection import SelectKBest, VarianceThreshold, f_regression
 from sklearn.impute import KNNImputer, SimpleImputer
@@ -227,6 +229,8 @@ def assert_equal_to_raw_swaps(pipeline, X, found):
 
 @pytest.mark.parametrize("kind", ENCODERS)
 def test_only_mixed_columns_are_encoded_again_and_all_equal_raw_swaps(kind):
+    if "polars" in kind and sklearn.__version__.startswith("1.6."):
+        pytest.skip("scikit-learn 1.6 cannot read the frames of polars 2")
     (encoder, slow), (X, y) = ENCODERS[kind], TEST
     before = X.copy()
     for last, engine in [(Ridge(), "predict"), (XGBRegressor(n_estimators=8, n_jobs=1), "tree")]:
@@ -343,3 +347,10 @@ def test_skrub_traces_dates_long_text_and_dropped_columns():
     found, result = swaps(pipeline, X, y, encoder)
     assert result.engines == dict.fromkeys(X, "tree")
     assert_equal_to_raw_swaps(pipeline, X, found)
+
+
+def test_categories_pass_from_skrub_to_the_trees():
+    pipeline = skrub.tabular_pipeline(HistGradientBoostingRegressor(max_iter=5)).fit(*TRAIN)
+    found, result = swaps(pipeline, *TEST, pipeline[0])
+    assert set(result.engines.values()) == {"tree"}
+    assert_equal_to_raw_swaps(pipeline, TEST[0], found)

@@ -65,6 +65,11 @@ def _validate(adapter: ModelAdapter) -> None:
             f"{type(adapter).__name__}.task is {task!r}. "
             "Set it to 'regression' or 'classification'."
         )
+    if not adapter.responses and adapter.unwrap() is None and adapter.trees() is None:
+        raise PluginError(
+            f"{type(adapter).__name__} gives no response. "
+            "Define predict, predict_proba or decision_function."
+        )
 
 
 def _runs_exactly(wrapper: Any, steps: list[Any], model: Any) -> bool:

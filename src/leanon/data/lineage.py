@@ -149,7 +149,7 @@ class Lineage:
         """The features whose donors give this output what the probe gave it."""
         if probed is None or not among:
             return frozenset()
-        own, seen = self.encoded.column(output).values, probed.column(output).values
+        own, seen = _comparable(self.encoded.column(output), probed.column(output))
         ks = np.fromiter(among, np.intp)
         if own.dtype.kind in "biuf" and seen.dtype.kind in "biuf":  # two rows rule out most
             distances, tolerance = np.array([scramble.distances[k] for k in among]), _rounding(own)
@@ -217,5 +217,15 @@ def _alike(a: Array, b: Array) -> bool:
     return bool(pd.Series(a, dtype=a.dtype).equals(pd.Series(b, dtype=b.dtype)))
 
 
+def _comparable(a: Column, b: Column) -> tuple[Array, Array]:
+    """Categories go by their labels: skrub lists only the levels that its batch has."""
+    if a.levels == b.levels:
+        return a.values, b.values
+    if a.levels is None or b.levels is None:
+        return np.zeros(len(a.values)), np.ones(len(b.values))
+    labels = dict.fromkeys(a.levels + b.levels)
+    return a.recode(labels), b.recode(labels)
+
+
 def _same(a: Column, b: Column) -> bool:
-    return a.levels == b.levels and _alike(a.values, b.values)
+    return _alike(*_comparable(a, b))

@@ -171,8 +171,13 @@ class _NarwhalsTable(Table):
     def column(self, position: int) -> Column:
         series = self._series(position)
         if series.dtype == nw.Categorical or series.dtype == nw.Enum:
-            levels = tuple(series.cat.get_categories().to_list())
             labels = Column(position, np.array(series.to_list(), object))
+            if isinstance(series.dtype, nw.Enum):
+                levels = tuple(series.dtype.categories)
+            elif series.implementation.is_polars():  # its categoricals have no list of their own
+                levels = tuple(pd.factorize(labels.values)[1])
+            else:
+                levels = tuple(series.cat.get_categories().to_list())
             return Column(position, labels.recode(levels), levels)
         if series.dtype == nw.Decimal or (series.dtype == nw.Boolean and series.null_count()):
             series = series.cast(nw.Float64)
