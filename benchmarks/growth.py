@@ -1,0 +1,83 @@
+"""How the default call's time and memory grow with rows, trees, features and threads."""
+
+import multiprocessing
+import threading
+import time
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import joblib
+import numpy as np
+import psutil
+from sklearn.datasets import make_classification
+from sklearn.ensemble import RandomForestClassifier
+from threadpoolctl import threadpool_limits
+from xgboost import XGBClassifier
+
+from speed import explained, timed
+from workloads import Workload, fitted, xgboost_wide
+
+
+def workload(kind: str, rows: int = 10_000, trees: int = 30, features: int = 20) -> Workload:
+    X, y = make_classification(10_000 + rows, features, n_informative=10, random_state=0)
+    if kind == "boosted":
+        model = XGBClassifier(n_estimators=trees, max_depth=6, learning_rate=0.1)
+        return fitted(model, X.astype(np.float32), y, rows)
+    model = RandomForestClassifier(trees, n_jobs=-1, random_state=0)
+    return fitted(model, X.astype(np.float32), y, rows, scoring="neg_brier_score")
+
+
+def seconds(work: Workload, **options: Any) -> float:
+    return timed(partial(explained, work, **options))[0]
+
+
+def added_megabytes(work: Workload) -> tuple[float, float]:
+    """The highest resident memory during one call, less that before it, and the call's time."""
+    process, done = psutil.Process(), threading.Event()
+    sizes = [process.memory_info().rss]
+
+    def watch() -> None:
+        while not done.wait(0.002):
+            sizes.append(process.memory_info().rss)
+
+    watcher, start = threading.Thread(target=watch), time.perf_counter()
+    watcher.start()
+    explained(work)
+    done.set()
+    watcher.join()
+    return (max(sizes) - sizes[0]) / 1e6, time.perf_counter() - start
+
+
+def in_a_fresh_process(work: Workload) -> tuple[float, float]:
+    """Memory that this process has freed would hide what the call takes. It includes numba's."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(added_megabytes, work).result()
+
+
+def main() -> None:
+    wide = xgboost_wide()
+    explained(wide)  # compiles the kernel, or loads it
+    for kind in ("boosted", "forest"):
+        base = seconds(workload(kind))
+        for change in ({"rows": 100_000}, {"trees": 300}, {"features": 200}):
+            print(f"{kind}, {change}: {seconds(workload(kind, **change)) / base:.1f} times as long")
+    for factor in (1, 10) if joblib.cpu_count() > 1 else ():
+        work = replace(wide, X=np.tile(wide.X, (factor, 1)), y=np.tile(wide.y, factor))
+        times = []
+        for threads in (1, 2):
+            with threadpool_limits(threads):
+                times.append(seconds(work, n_jobs=threads))
+        print(
+            f"xgboost-wide, {len(work.y):,} rows: 2 threads are {times[0] / times[1]:.2f} times 1"
+        )
+    for factor in (1, 100):
+        X = np.tile(wide.X, (factor, 1))
+        X += np.random.default_rng(0).standard_normal(X.shape, np.float32) / 100  # no equal rows
+        size, spent = in_a_fresh_process(replace(wide, X=X, y=np.tile(wide.y, factor)))
+        print(f"xgboost-wide, {len(X):,} rows: adds {size:,.0f} MB, in {spent:.1f} s")
+
+
+if __name__ == "__main__":
+    main()
