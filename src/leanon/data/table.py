@@ -190,7 +190,7 @@ class _NarwhalsTable(Table):
         return distinct(pd.Series(series.to_list(), dtype=object))
 
     def select(self, positions: Sequence[int]) -> Table:
-        chosen = {self.names[position]: self._series(position) for position in positions}
+        chosen = {str(self.names[position]): self._series(position) for position in positions}
         return as_table(nw.from_dict(chosen, backend=self._frame.implementation).to_native())
 
     def mix(self, rows: Array, sources: Sources) -> Any:
@@ -200,7 +200,8 @@ class _NarwhalsTable(Table):
 
     def _series(self, position: int) -> nw.Series[Any]:
         # polars reads names such as "*" and "^a$" as patterns, even within a series' own methods.
-        return self._frame.get_column(str(self.names[position])).alias("values")
+        series: nw.Series[Any] = self._frame.get_column(str(self.names[position]))
+        return series.alias("values")
 
 
 def as_table(X: Any, title: str = "X") -> Table:

@@ -55,7 +55,7 @@ def _permuted(partitions: Partitions, census: Census, request: Request, method: 
     wanted, row_wise = choose_features(request.features, request.wanted), Job(request).row_wise
     asked = method.n_repeats
     trial_method = replace(method, n_repeats=1 if row_wise or asked != "exact" else asked)
-    trial = replace(trial_method, intervals=False).compute(Job(replace(request, notes=[])))
+    trial: Result = replace(trial_method, intervals=False).compute(Job(replace(request, notes=[])))
     notes = request.notes + [f"On a sample of {trial.n_rows:,} rows: {n}" for n in trial.notes]
 
     found: dict[Hashable, Estimate] = {}
