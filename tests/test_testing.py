@@ -52,6 +52,11 @@ class Classifier(leanon.ModelAdapter):
         return self.model.predict_proba(X)
 
 
+def inverting(self, X, y):
+    np.linalg.inv(np.cov(X - X.iloc[0], rowvar=False))
+    return Regressor.refit(self, X, y)
+
+
 def regressor(**members):
     model = DecisionTreeRegressor(max_depth=3, random_state=0).fit(X, SIGNAL)
     return type("Faulty", (Regressor,), members)(model)
@@ -110,7 +115,10 @@ def test_weak_weighted_or_tuned_classifiers_are_not_taken_for_swapped(seed):
     [
         ({"predict": overwriting}, "Faulty.predict changed its input"),
         ({"trees": mirrored}, "trees of Faulty disagree with its predictions"),
-        ({"trees": lambda self: replace(Regressor.trees(self), offset=1)}, "trees .* disagree"),
+        (
+            {"trees": lambda self: replace(Regressor.trees(self), offset=1)},
+            "trees .* disagree.*`offset`",
+        ),
         ({"trees": lambda self: self.model.absent}, r"trees\(\) failed.*absent"),
         ({"predict": seeding}, "Faulty.predict used the global random state"),
         ({"predict": lambda _, X: X["a"] + 0 * random.random()}, "global random state"),
@@ -126,6 +134,7 @@ def test_weak_weighted_or_tuned_classifiers_are_not_taken_for_swapped(seed):
         ({"refit": lambda self, X, y: self.model.fit(X, y)}, "changed the user's model"),
         ({"refit": lambda self, X, y: self.model}, "same predictions from shuffled labels"),
         ({"refit": lambda self, X, y: None}, "returned None"),
+        ({"refit": inverting}, "must ignore a constant column"),
     ],
 )
 def test_a_faulty_regressor_fails_with_its_fault(members, message):

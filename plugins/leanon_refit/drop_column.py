@@ -49,7 +49,9 @@ class DropColumn(leanon.Method):
             except leanon.ModelError as error:
                 raise leanon.ModelError(
                     f"The feature {feature.name!r} was held constant, to drop it from a model that "
-                    f"may ask for its columns. {error} Or leave it out with features=."
+                    f"may ask for its columns. That failed with {error.__cause__ or error!r}. Give "
+                    "the model an adapter whose refit ignores constant columns, or leave this "
+                    "feature out with features=."
                 ) from error
 
         return job.result(job.map(estimate))

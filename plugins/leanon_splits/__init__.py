@@ -18,8 +18,9 @@ def _splits(job: leanon.Job, field: str | None) -> Any:
     nodes = job.trees().nodes()
     splits = nodes[nodes["column"] >= 0]
     if field is not None and splits[field].isna().any():
+        lacking = "gain" if field == "importance" else field  # the one defaults to the other
         raise leanon.ModelError(
-            f"This model's trees do not record a {field} for their splits. "
+            f"This model's trees do not record the {lacking} of their splits. "
             "Use method='splits' or method='permutation'."
         )
     return splits

@@ -284,3 +284,11 @@ def test_the_commands_in_the_manual_run(command):
     assert set(re.findall(r"--[a-z-]+", command("explain", "--help").out)) <= set(
         re.findall(r"--[a-z-]+", text)
     )
+
+
+def test_a_column_that_numbers_the_rows_is_pointed_out(command, homes):
+    homes.sort_values("price").assign(row=range(1, len(homes) + 1)).to_csv("all.csv", index=False)
+    notes = command.report("all.csv", "--target", "price").notes
+    assert [note for note in notes if "--drop" in note] == [
+        "These number the rows: 'row'. If they are IDs, leave them out with --drop."
+    ]

@@ -264,3 +264,16 @@ def test_weights_are_not_dropped_for_a_scorer_that_takes_none():
 def test_auc_on_rows_of_one_class_is_refused():
     with warnings.catch_warnings(action="ignore"), pytest.raises(leanon.InputError, match="auc"):
         ours(LogisticRegression().fit(X, TWO), np.ones(N, int), "roc_auc")
+
+
+@pytest.mark.parametrize("scoring", ["f1", "recall", "average_precision"])
+def test_the_advice_on_a_positive_class_gives_the_score_that_was_asked_for(scoring):
+    rows, numbers = np.random.default_rng(0).normal(size=(len(TWO), 2)), TWO * 1
+    words = np.where(numbers, "yes", "no")
+    model = LogisticRegression(class_weight="balanced")
+    expected = leanon.importance(model.fit(rows, numbers), rows, numbers, scoring=scoring)
+    with pytest.raises(leanon.InputError, match="Name the positive class") as caught:
+        leanon.importance(model.fit(rows, words), rows, words, scoring=scoring)
+    advised = eval(str(caught.value).rpartition("scoring=")[2].rstrip("."), vars(metrics))
+    found = leanon.importance(model, rows, words, scoring=advised)
+    assert found.to_frame().to_numpy() == pytest.approx(expected.to_frame().to_numpy())

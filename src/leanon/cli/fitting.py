@@ -170,6 +170,8 @@ def _feature(source: Source, name: str, trains: Array) -> tuple[pd.Series | None
                     "{}. To keep one, name it in --category."
                 )
             column = cells.labels(source.sheet, name)
+        elif _numbers_the_rows(column):
+            remark = "These number the rows: {}. If they are IDs, leave them out with --drop."
     if not column[trains].count():
         return None, "Left out, as they are empty in the training rows: {}."
     return column, remark
@@ -179,6 +181,11 @@ def _is_id(text: pd.Series) -> bool:
     counts = text.value_counts()
     once = int((counts == 1).sum())
     return once == len(text) or (once >= _FEWEST_IDS and 2 * once > counts.sum())
+
+
+def _numbers_the_rows(numbers: pd.Series) -> bool:
+    """In a sorted file such a column gives the target away. It may also be a year, so it stays."""
+    return bool((np.diff(np.sort(numbers.to_numpy(float, na_value=np.nan))) == 1).all())
 
 
 def _category(name: str, text: pd.Series, trains: Array) -> tuple[pd.Categorical, list[str]]:

@@ -63,7 +63,11 @@ def check_choices(
     except LeanonError:
         raise
     except (TypeError, ValueError) as error:  # a plugin's own check
-        raise InputError(f"{method.name!r} refuses that --option ({cause(error)}).") from error
+        read = ", ".join(f"{name}={value!r}" for name, value in own.items())
+        raise InputError(
+            f"{method.name!r} refuses that --option ({cause(error)}). It was read as {read}. "
+            "Write a number plainly, as in 0.2."
+        ) from error
     if scoring not in (None, *get_scorer_names()):
         raise unknown("--scoring", scoring, get_scorer_names())
     if "train" in method.needs and not has_train:

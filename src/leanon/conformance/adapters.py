@@ -63,7 +63,7 @@ def check_adapter(model: Any, X: Any, y: Any, *, registry: Registry | None = Non
         table = aligned(rows.table, input_adapter(subject.encoders, subject.inner))
         responder = _responder(subject.adapter, rows, title)
         answers = {r: _answer(responder, r, table, title) for r in subject.adapter.responses}
-        for response, answer in answers.items():
+        for response, answer in reversed(answers.items()):  # labels may come from the others
             _check_classes(answer, response, responder.target, rows, title)
         if subject.adapter.default_scoring is not None:
             queries = np.zeros(table.n_rows)  # a ranker's score asks for them
@@ -174,6 +174,11 @@ def _check_refit(
         not same_numbers(new(response, table.copy()), before),
         f"{title} gave the same predictions from shuffled labels. Fit on the X and y it is given.",
     )
+    every = np.arange(table.n_rows)
+    fault = f"{title} must ignore a constant column, which is how drop_column drops one, but failed"
+    with no_error(fault), contextlib.suppress(ModelError):
+        if table.n_columns > 1:
+            adapter.refit(table.mix(every, {0: np.zeros_like(every)}), rows.y.copy())
 
 
 @dataclass(frozen=True)
@@ -193,4 +198,9 @@ class _ReadTrees(Method):
     needs = frozenset({"rows", "trees"})
 
     def compute(self, job: Job) -> Result:
+        if mismatch := job._bench.router.tree_mismatch():
+            raise ModelError(
+                f"Here {mismatch}. Check the ensemble's `link` ('logistic' for two classes), "
+                "`offset`, `strict` and `read`, and each tree's `missing_left`."
+            )
         return job.result([len(job.trees().nodes())] * len(job.features))

@@ -40,8 +40,9 @@ class Check:
     def mismatch(self, response: str) -> str | None:
         """How the trees differ from the model by more than its rounding, if they do."""
         ours, theirs = self._answers(response)
-        if ours is None:
-            return f"the trees' {response} has another shape than the model's"
+        if ours.shape != theirs.shape:
+            widths = f"{ours.shape[1]} columns, and the model's {theirs.shape[1]}"
+            return f"the trees' {response} has {widths}"
         ensemble, error = self._ensemble, np.abs(ours.astype(float) - theirs)
         eps = max(float(np.finfo(ensemble.dtype).eps), 1e-13)
         tolerance: Array | float = eps * (len(ensemble.trees) / 2 + 8) * self._trees.largest_sum
@@ -56,7 +57,6 @@ class Check:
     def is_precise(self, response: str) -> bool:
         """Whether the model's own rounding is too small to show in a result."""
         ours, theirs = self._answers(response)
-        assert ours is not None
         error = np.sqrt(np.mean(np.square(ours.astype(float) - theirs)))
         spread = theirs.astype(float).std(axis=0).max()
         return bool(error <= _HARMLESS_ROUNDING * spread or spread == 0)
@@ -78,7 +78,7 @@ class Check:
         order, donors = rng.permutation(len(self._features)), rng.integers(self._n_rows, size=size)
         return [{j: donors for k in order[half::2] for j in self._features[k]} for half in (0, 1)]
 
-    def _ask_both(self, response: str) -> tuple[Array | None, Array]:
+    def _ask_both(self, response: str) -> tuple[Array, Array]:
         rng = np.random.default_rng(0)
         swaps = self._halves(rng, _SWAPPED_ROWS) + self._halves(rng, _SWAPPED_ROWS)
         rows = rng.integers(self._n_rows, size=(len(swaps), _SWAPPED_ROWS))
@@ -95,4 +95,4 @@ class Check:
             )
             for engine in (self._trees, self._model)
         )
-        return (ours if ours.shape == theirs.shape else None), theirs
+        return ours, theirs

@@ -68,13 +68,16 @@ class Router:
 
     def check_trees(self) -> None:
         """Raise unless the trees give the model's own predictions."""
-        if self._subject.trees.link is None or self._too_sparse():
-            return
-        if mismatch := self._fast[1].mismatch(self._smooth_response):
+        if mismatch := self.tree_mismatch():
             raise ModelError(
                 f"The tree methods cannot be trusted for this model: {mismatch}. "
                 "Use method='permutation', which can do without the trees."
             )
+
+    def tree_mismatch(self) -> str | None:
+        if self._subject.trees.link is None or self._too_sparse():
+            return None
+        return self._fast[1].mismatch(self._smooth_response)
 
     @cached_property
     def lineage(self) -> Lineage | None:

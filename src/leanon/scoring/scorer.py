@@ -125,8 +125,8 @@ class Scorer:
             raise
         except Exception as error:
             remedy = "Choose a scorer that suits this model, y and the weights."
-            if "pos_label" in str(error):
-                remedy = "Name the positive class, as in make_scorer(f1_score, pos_label='yes')."
+            if "pos_label" in str(error) and self.response and self.target.classes:
+                remedy = f"Name the positive class, as in scoring={self._with_a_positive_class()}."
             raise InputError(f"The scorer {self.name} failed ({cause(error)}). {remedy}") from error
         if not np.isfinite(score):
             raise InputError(
@@ -134,6 +134,15 @@ class Scorer:
                 "rows on which it is defined, such as rows of every class."
             )
         return score
+
+    def _with_a_positive_class(self) -> str:
+        """The code that makes this scorer, for the last class."""
+        scorer = self._scorer
+        options = {"response_method": self.response, **scorer._kwargs}
+        options |= {} if scorer._sign > 0 else {"greater_is_better": False}
+        options |= {"pos_label": max(self.target.classes[0].tolist())}
+        written = ", ".join(f"{name}={value!r}" for name, value in options.items())
+        return f"make_scorer({getattr(scorer._score_func, '__name__', 'metric')}, {written})"
 
     def _by_form(self, predictions: Array) -> Measured:
         assert self._form is not None

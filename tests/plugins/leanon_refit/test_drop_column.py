@@ -209,3 +209,13 @@ def test_a_note_says_when_the_training_rows_give_another_model():
 def test_what_cannot_be_fitted_again_is_refused(model, train, message):
     with pytest.raises(leanon.LeanonError, match=message):
         leanon.importance(model, X, Y, method="drop_column", train=train)
+
+
+def test_a_fit_that_cannot_take_a_constant_column_is_told_the_remedy():
+    class Whitened(leanon.EstimatorAdapter):
+        def refit(self, X, y):
+            np.linalg.inv(np.cov(X - X[0], rowvar=False))
+            return Ridge().fit(X, y)
+
+    with pytest.raises(leanon.ModelError, match=r"Singular.*refit ignores constant columns"):
+        dropped(Whitened(Ridge().fit(X, Y)))
