@@ -46,9 +46,9 @@ def all_inside(figure, extents):
 
 def test_bars_and_intervals_are_the_frames_with_the_first_on_top():
     result = made_up.result({"a": -0.5, "b": 2.0, "c": 1.0}, [0.1, 0.2, np.nan])
-    ax = Figure().add_subplot()
+    ax, open_before = Figure().add_subplot(), pyplot.get_fignums()
     assert result.plot(ax) is ax
-    assert not pyplot.get_fignums()
+    assert pyplot.get_fignums() == open_before
     assert (labels(ax), ax.yaxis_inverted()) == (["b", "c", "a"], True)
     assert bars(ax) == [{"b": 2.0, "c": 1.0, "a": -0.5}]
     lines = np.array(ax.collections[0].get_segments())

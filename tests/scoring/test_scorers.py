@@ -105,11 +105,14 @@ def test_every_named_scorer_gives_scikit_learns_drops_and_an_interval(problem, w
         (TWO, make_scorer(metrics.roc_auc_score)),
         (TWO, make_scorer(metrics.log_loss, response_method="predict_proba")),
         (TWO, "neg_mean_squared_error"),
-        (THREE, make_scorer(metrics.f1_score, labels=["a", "c"], average="macro")),
+        (THREE, make_scorer(metrics.f1_score, labels=["a", "c"], average="macro", pos_label=None)),
         (THREE, make_scorer(metrics.cohen_kappa_score)),
         (THREE, make_scorer(metrics.cohen_kappa_score, weights="quadratic")),
         (THREE, make_scorer(metrics.balanced_accuracy_score, adjusted=True)),
-        (THREE, make_scorer(metrics.precision_score, average="macro", zero_division=1)),
+        (
+            THREE,
+            make_scorer(metrics.precision_score, average="macro", zero_division=1, pos_label=None),
+        ),
         (np.where(TWO, "no", "yes"), make_scorer(metrics.f1_score, pos_label="no")),
         (np.where(TWO, "no", "yes"), "roc_auc"),
         *(

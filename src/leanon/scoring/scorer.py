@@ -126,7 +126,7 @@ class Scorer:
         except Exception as error:
             remedy = "Choose a scorer that suits this model, y and the weights."
             if "pos_label" in str(error) and self.response and self.target.classes:
-                remedy = f"Name the positive class, as in scoring={self._with_a_positive_class()}."
+                remedy = self._advice_on_pos_label()
             raise InputError(f"The scorer {self.name} failed ({cause(error)}). {remedy}") from error
         if not np.isfinite(score):
             raise InputError(
@@ -135,14 +135,16 @@ class Scorer:
             )
         return score
 
-    def _with_a_positive_class(self) -> str:
-        """The code that makes this scorer, for the last class."""
+    def _advice_on_pos_label(self) -> str:
+        if len(self.target.classes[0]) > 2:
+            return "y is multiclass, so use an average such as 'f1_macro', with pos_label=None."
         scorer = self._scorer
         options = {"response_method": self.response, **scorer._kwargs}
         options |= {} if scorer._sign > 0 else {"greater_is_better": False}
         options |= {"pos_label": max(self.target.classes[0].tolist())}
         written = ", ".join(f"{name}={value!r}" for name, value in options.items())
-        return f"make_scorer({getattr(scorer._score_func, '__name__', 'metric')}, {written})"
+        metric = getattr(scorer._score_func, "__name__", "metric")
+        return f"Name the positive class, as in scoring=make_scorer({metric}, {written})."
 
     def _by_form(self, predictions: Array) -> Measured:
         assert self._form is not None
