@@ -5,6 +5,7 @@ from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 import leanon
 from leanon_catboost.reader import read_trees
@@ -62,6 +63,18 @@ class CatBoostAdapter(leanon.ModelAdapter):
         if self._is_classifier:
             return self.model.predict_proba(X)
         return self.model.predict(X, prediction_type="Probability")
+
+    def refit(self, X: Any, y: Any) -> Any:
+        """Categories that were named in `fit` are no setting, so a clone takes them as numbers."""
+        coded, settings = self.model.get_cat_feature_indices(), self.model.get_params()
+        if not coded or "cat_features" in settings:
+            return super().refit(X, y)
+        if self.feature_names is not None and isinstance(X, pd.DataFrame):
+            names = {self.feature_names[j] for j in coded}
+            coded = [j for j, name in enumerate(X) if self.training_name(name) in names]
+        elif X.shape[1] != self.model.n_features_in_:
+            raise leanon.ModelError("The categorical columns have moved. Pass a pandas frame.")
+        return type(self.model)(**settings).fit(X, y, cat_features=coded)
 
     def trees(self) -> leanon.TreeEnsemble:
         model = self.model

@@ -1,13 +1,25 @@
 """The two faces of a LightGBM model."""
 
+import re
 from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 import leanon
 from leanon_lightgbm.objectives import Objective
 from leanon_lightgbm.reader import header, read_trees
+
+_NAMING_CATEGORIES = frozenset(
+    {
+        "categorical_feature",
+        "categorical_features",
+        "categorical_column",
+        "cat_feature",
+        "cat_column",
+    }
+)
 
 
 class _LightGBMAdapter(leanon.ModelAdapter):
@@ -16,6 +28,9 @@ class _LightGBMAdapter(leanon.ModelAdapter):
         self._booster = booster
         first_round = booster.model_to_string(num_iteration=1)
         self._objective = Objective.of(header(first_round).get("objective", ""))
+        # `booster.params` loses these when the model is copied.
+        coded = re.search(r"^\[categorical_feature: ([\d,]+)\]$", first_round, re.M)
+        self._coded = [int(j) for j in coded[1].split(",")] if coded else []
         names = booster.feature_name()
         if names != [f"Column_{j}" for j in range(len(names))]:
             self.feature_names = names
@@ -70,6 +85,20 @@ class WrapperAdapter(_LightGBMAdapter):
         if self._gives_margins:
             return self.model.predict(X, raw_score=True)
         return self.model.decision_function(X)
+
+    def refit(self, X: Any, y: Any) -> Any:
+        """Categories that were named in `fit` are no setting, so a clone takes them as numbers."""
+        from sklearn.base import clone
+
+        coded = self._coded
+        if not coded or not _NAMING_CATEGORIES.isdisjoint(self.model.get_params()):
+            return super().refit(X, y)
+        if self.feature_names is not None and isinstance(X, pd.DataFrame):
+            names = {self.feature_names[j] for j in coded}
+            coded = [j for j, name in enumerate(X) if self.training_name(name) in names]
+        elif X.shape[1] != self._booster.num_feature():
+            raise leanon.ModelError("The categorical columns have moved. Pass a pandas frame.")
+        return clone(self.model).fit(X, y, categorical_feature=coded)
 
     def trees(self) -> leanon.TreeEnsemble:
         return self._trees(argmax_labels=type(self.model).predict.__module__.startswith("lightgbm"))

@@ -45,8 +45,13 @@ class Columns:
             if not set(labels).isdisjoint(levels):
                 return labels
 
-        def likeness(labels: list[Any]) -> tuple[float, bool]:
-            ours, theirs = set(levels), set(labels)
-            return len(ours & theirs) / max(1, len(ours | theirs)), list(levels) == labels
+        # The lists are in the order of their columns, so those before and after leave a window.
+        before, after = sum(j < position for j in coded), sum(j > position for j in coded)
+        window = range(before, len(self.labels) - after)
 
-        return max(self.labels, key=likeness)
+        def likeness(numbered: tuple[int, list[Any]]) -> tuple[float, bool, bool]:
+            ours, theirs = set(levels), set(numbered[1])
+            shared = len(ours & theirs) / max(1, len(ours | theirs))
+            return shared, numbered[0] in window, list(levels) == numbered[1]
+
+        return max(enumerate(self.labels), key=likeness)[1]

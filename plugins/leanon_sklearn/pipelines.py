@@ -4,6 +4,7 @@ import sys
 from typing import Any
 
 import leanon
+from leanon_sklearn.wrappers import adapter_of
 
 
 class PipelineAdapter(leanon.EstimatorAdapter):
@@ -25,6 +26,22 @@ class PipelineAdapter(leanon.EstimatorAdapter):
         # The samplers in imbalanced-learn's pipelines act only while fitting.
         steps = [pair for pair in self.model.steps[:-1] if not hasattr(pair[1], "fit_resample")]
         return (Pipeline(steps) if steps else None), self.model.steps[-1][1]
+
+    def refit(self, X: Any, y: Any) -> Any:
+        """The last step's adapter may know what a clone of that step would lose."""
+        from sklearn.base import clone
+        from sklearn.pipeline import Pipeline
+
+        *steps, (name, last) = self.model.steps
+        adapter = adapter_of(last)
+        if type(self.model) is not Pipeline or type(adapter).refit is leanon.ModelAdapter.refit:
+            return super().refit(X, y)
+        if steps:
+            head = clone(Pipeline(steps))
+            X, steps = head.fit_transform(X, y), head.steps
+        new = adapter.refit(X, y)
+        last = new.model if isinstance(new, leanon.ModelAdapter) else new
+        return Pipeline([*steps, (name, last)])
 
 
 def pipeline_adapter(model: Any) -> leanon.ModelAdapter | None:

@@ -13,12 +13,12 @@ from leanon_sklearn.adapters import BRIER, has_own_labels
 _registry = cache(leanon.Registry)
 
 
-def _adapter(model: Any) -> leanon.ModelAdapter:
+def adapter_of(model: Any) -> leanon.ModelAdapter:
     return _registry().adapter(model) or leanon.EstimatorAdapter(model)
 
 
 def _innermost(model: Any) -> leanon.ModelAdapter:
-    adapter = _adapter(model)
+    adapter = adapter_of(model)
     parts = adapter.unwrap()
     return adapter if parts is None else _innermost(parts[1])
 
@@ -26,11 +26,6 @@ def _innermost(model: Any) -> leanon.ModelAdapter:
 class FrozenAdapter(leanon.EstimatorAdapter):
     def unwrap(self) -> tuple[None, Any]:
         return None, self.model.estimator
-
-    def refit(self, X: Any, y: Any) -> Any:
-        raise leanon.ModelError(
-            "A FrozenEstimator ignores fit, so it cannot be fitted again. Pass its estimator."
-        )
 
 
 class SearchAdapter(leanon.EstimatorAdapter):
@@ -121,9 +116,9 @@ class MultiOutputAdapter(_CompositeAdapter):
     def trees(self) -> leanon.TreeEnsemble | None:
         parts = []
         for member in self._members:
-            adapter = _adapter(member)
+            adapter = adapter_of(member)
             while (inside := adapter.unwrap()) is not None and inside[0] is None:
-                adapter = _adapter(inside[1])
+                adapter = adapter_of(inside[1])
             if (part := adapter.trees()) is None:
                 return None
             parts.append(part)

@@ -105,14 +105,20 @@ class ModelAdapter:
         Return the model, which goes through the registry again, or an adapter of it. By default,
         a scikit-learn clone, provided that `predict` here is the model's own.
         """
-        from sklearn.base import clone
+        from sklearn.frozen import FrozenEstimator
 
         if not (hasattr(self.model, "get_params") and hasattr(self.model, "fit")):
             raise ModelError(
                 f"This {type(self.model).__name__} cannot be fitted again. Pass a scikit-learn "
                 "estimator, or give its adapter a refit(X, y) method."
             )
-        model = clone(self.model)
+        parts = (self.model, *self.model.get_params().values())
+        if any(isinstance(p, FrozenEstimator) and not hasattr(p, "transform") for p in parts):
+            raise ModelError(
+                "A FrozenEstimator ignores fit, so it cannot be fitted again. Put the estimator "
+                "that it holds in its place."
+            )
+        model = unfitted(self.model)
         sample = as_table(X).mix(np.arange(min(len(y), _CHECKED_ROWS)), {})  # fit may overwrite X
         model.fit(X, y)
         if _translates(self, model, as_table(sample), y):
@@ -125,6 +131,18 @@ class ModelAdapter:
     def training_name(self, name: Hashable) -> Hashable:
         """How a column of X is spelt in `feature_names`, for libraries that rewrite names."""
         return name
+
+
+def unfitted(model: Any) -> Any:
+    """scikit-learn's `clone`, also for models that it refuses as they copy their list settings."""
+    from sklearn.base import clone
+
+    try:
+        return clone(model, safe=False)
+    except RuntimeError:
+        if isinstance(model, list | tuple):
+            return type(model)(map(unfitted, model))
+        return type(model)(**{k: unfitted(v) for k, v in model.get_params(deep=False).items()})
 
 
 def _translates(adapter: ModelAdapter, model: Any, rows: Table, y: Any) -> bool:

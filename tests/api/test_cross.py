@@ -9,10 +9,11 @@ from scipy import stats
 from sklearn import model_selection as splitters
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestRegressor
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder
-from sklearn.tree import DecisionTreeRegressor
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import leanon
 import oracles
@@ -164,3 +165,58 @@ class NeverFitted(Ridge):
 def test_bad_input_is_refused_before_any_fit(keywords, message):
     with pytest.raises(leanon.LeanonError, match=message):
         leanon.cross_importance(**{"estimator": NeverFitted(), "X": X, "y": Y, **keywords})
+
+
+def catboost(**settings):
+    from catboost import CatBoostRegressor
+
+    return CatBoostRegressor(20, verbose=0, allow_writing_files=False, **settings)
+
+
+def lightgbm():
+    from lightgbm import LGBMRegressor
+
+    return LGBMRegressor(min_child_samples=2, min_data_per_group=2, cat_smooth=1, verbose=-1)
+
+
+@pytest.mark.parametrize(
+    "fit",
+    [
+        lambda X, y: catboost().fit(X, y, cat_features=["shop id"]),
+        lambda X, y: catboost(cat_features=["shop id"]).fit(X, y),
+        lambda X, y: make_pipeline(catboost(cat_features=["shop id"])).fit(X, y),
+        lambda X, y: lightgbm().fit(X, y, categorical_feature=["shop id"]),
+        lambda X, y: make_pipeline(FunctionTransformer(), lightgbm()).fit(
+            X, y, lgbmregressor__categorical_feature=[1]
+        ),
+    ],
+)
+def test_numbered_categories_stay_categories_in_the_folds(fit):
+    frame = pd.DataFrame({"size": X[:, 0], "shop id": GROUPS})
+    y, folds = Y + 5 * (GROUPS % 2), list(splitters.KFold(2).split(X))
+    by_hand = [
+        leanon.importance(fit(frame.iloc[a], y[a]), frame.iloc[b], y[b], n_repeats="exact")
+        for a, b in folds
+    ]
+    found = leanon.cross_importance(fit(frame, y), frame, y, cv=folds, n_repeats="exact")
+    expected = pd.DataFrame(map(oracles.importances, by_hand)).mean().to_dict()
+    assert oracles.importances(found) == pytest.approx(expected)
+
+
+def test_a_frozen_model_is_refused_inside_a_wrapper_too():
+    frozen = FrozenEstimator(LogisticRegression().fit(X, Y > 0))
+    for model in (frozen, splitters.FixedThresholdClassifier(frozen), make_pipeline(frozen)):
+        with pytest.raises(leanon.ModelError, match="ignores fit"):
+            leanon.cross_importance(model, X, Y > 0)
+
+
+def test_folds_with_different_default_scores_are_not_averaged():
+    def favourite(model, X, y):
+        return float(hasattr(model[-1], "coef_") == (len(y) > 30))
+
+    kinds = {"logisticregression": [LogisticRegression(), DecisionTreeClassifier()]}
+    pipeline = make_pipeline(LogisticRegression())
+    search = splitters.GridSearchCV(pipeline, kinds, scoring=favourite, cv=2)
+    folds = [(np.arange(size), np.arange(80, N)) for size in (40, 80)]
+    with pytest.raises(leanon.InputError, match="'neg_brier_score', 'neg_log_loss'"):
+        leanon.cross_importance(search, X, Y > 0, cv=folds)

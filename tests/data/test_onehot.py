@@ -104,3 +104,10 @@ def test_nearly_all_blocks_of_real_tables_are_found_and_no_columns_are_merged_fa
     assert counts.total() > 1000
     assert counts["found"] >= 0.97 * counts.total()
     assert merged == []
+
+
+def test_a_block_is_found_beside_one_with_a_longer_prefix():
+    levels = np.random.default_rng(0).choice(list("abc"), (500, 2))
+    X = pd.get_dummies(pd.DataFrame(levels, columns=["job", "job_type"]), drop_first=True)
+    found = find_blocks(list(X), as_table(X), ()).found
+    assert dict(found) == {"job": [0, 1], "job_type": [2, 3]}

@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.datasets import make_classification, make_regression
+from sklearn.metrics import make_scorer
+from sklearn.tree import DecisionTreeClassifier
 from xgboost import XGBClassifier, XGBRegressor
 
 import leanon
@@ -114,3 +116,46 @@ def test_a_model_that_looks_at_the_whole_batch_is_shuffled_whole():
     assert oracles.importances(result) == pytest.approx({0: 2 * X[:, 0].var(), 1: 0}, rel=0.05)
     with pytest.raises(leanon.ModelError, match="depends on the other rows"):
         leanon.importance(centred, X, centred(X), n_repeats="exact")
+
+
+def test_a_scorer_gets_the_users_own_labels(classifier):
+    model, X, y = classifier
+    gap = make_scorer(lambda y, p: p[y].mean() - p[~y].mean(), response_method="predict_proba")
+    result = leanon.importance(model, X, y == 1, scoring=gap)
+    assert result.baseline == pytest.approx(gap(model, X, y == 1))
+
+
+def test_an_encoder_that_drops_the_first_level_at_hand_gets_no_batch_of_one_level():
+    rng, n = np.random.default_rng(0), 20_000
+    X = pd.DataFrame({"kind": rng.choice(list("abc"), n, p=[0.9, 0.05, 0.05])})
+    X["size"] = rng.normal(size=n)
+    X.loc[[0, 1], ["kind", "size"]] = [["a", -50], ["a", 50]]  # the extremes do not show it
+
+    def model(rows):
+        dummies = pd.get_dummies(rows["kind"], drop_first=True)
+        return rows["size"] + dummies.reindex(columns=["b", "c"], fill_value=0) @ [1.0, 2.0]
+
+    y = model(X).astype(float)
+    found = leanon.importance(model, X, y, features=["kind"]).to_frame()["importance"]
+    assert found["kind"] == pytest.approx(2 * (y - X["size"]).var(), rel=0.03)
+
+
+def test_an_arrow_flag_with_gaps_is_read(classifier):
+    _, X, y = classifier
+    flag = pd.Series(X[:, 0] > 0, dtype="bool[pyarrow]").mask(X[:, 1] > 1)
+    frames = [pd.DataFrame({"flag": each, "z": X[:, 2]}) for each in (flag, flag.astype("Float64"))]
+    model = DecisionTreeClassifier(max_depth=4, random_state=0).fit(frames[1], y)
+    arrow, plain = (leanon.importance(model, each, y) for each in frames)
+    assert arrow.to_frame().equals(plain.to_frame())
+    assert arrow.engines == plain.engines
+
+
+def test_text_that_only_the_model_can_read_goes_to_the_model(classifier):
+    from catboost import CatBoostRegressor
+
+    _, X, y = classifier
+    frame = pd.DataFrame({"text": np.where(X[:, 1] > 1, "NA", y.astype(str))}, dtype=object)
+    model = CatBoostRegressor(5, verbose=0, allow_writing_files=False).fit(frame, y)
+    result = leanon.importance(model, frame, y)
+    assert result.to_frame().equals(leanon.importance(model.predict, frame, y).to_frame())
+    assert "'text' is not all numbers" in result.notes[0]

@@ -72,7 +72,6 @@ class Call:
             found, doubts = resolve_features(self.feature_groups, given_names, rows.table, whole)
             rows, left_out = rows.counted()
             notes += left_out
-        train = self.train
         return Request(
             subject=subject,
             rows=rows,
@@ -82,7 +81,7 @@ class Call:
             options={name: getattr(method, name) for name in option_names(type(method))},
             by_trees="trees" in method.needs,
             scoring=self.scoring,
-            train=None if train is None else _in_training_order(checked_rows(*train), subject),
+            train=None if self.train is None else _like(checked_rows(*self.train), rows, subject),
             random_state=self.seed,
             n_jobs=self.n_jobs,
             progress=self.progress,
@@ -115,6 +114,21 @@ def _require_trees(method: Method, subject: Subject, registry: Registry) -> None
 
 def _in_training_order(rows: Rows, subject: Subject) -> Rows:
     return replace(rows, table=aligned(rows.table, input_adapter(subject.encoders, subject.inner)))
+
+
+def _like(train: Rows, rows: Rows | None, subject: Subject) -> Rows:
+    """A feature's positions must mean the same in both, also if the model records no names."""
+    train = _in_training_order(train, subject)
+    if rows is None or not (rows.table.named and train.table.named):
+        return train
+    wanted, place = rows.table.names, {name: j for j, name in enumerate(train.table.names)}
+    if input_adapter(subject.encoders, subject.inner).feature_names is not None:
+        return train
+    if lone := sorted(place.keys() ^ set(wanted), key=str):
+        raise InputError(
+            f"Only one of X and train has the columns {listed(lone)}. Pass the same in both."
+        )
+    return replace(train, table=train.table.select([place[name] for name in wanted]))
 
 
 def _input_names(subject: Subject) -> tuple[Hashable, ...]:

@@ -11,7 +11,7 @@ import numpy as np
 
 from leanon.arrays import Array
 from leanon.data.rows import Rows
-from leanon.errors import InputError, cause
+from leanon.errors import InputError, cause, listed
 from leanon.result import Result
 
 
@@ -53,6 +53,11 @@ def pooled(
 ) -> Result:
     """The mean, with the variance of Nadeau and Bengio: folds share their training rows."""
     count, first = len(folds), results[0]
+    if len(scorers := dict.fromkeys(result.scoring for result in results)) > 1:
+        raise InputError(
+            f"The folds' models differ in their default score: {listed(scorers)}. "
+            "Pass one of them as scoring."
+        )
     members = {name: each for result in results for name, each in result.feature_groups.items()}
     by_fold = [dict(zip(r.feature_groups, r._importance, strict=True)) for r in results]
     # Only an encoder's output that a fold's trees never had can be absent.

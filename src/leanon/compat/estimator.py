@@ -4,12 +4,13 @@ from collections.abc import Callable, Iterator
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone, is_classifier
+from sklearn.base import BaseEstimator, MetaEstimatorMixin, is_classifier
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import check_cv
 from sklearn.utils import _safe_indexing, get_tags
 from sklearn.utils.metaestimators import available_if
 
+from leanon.adapter import unfitted
 from leanon.api.grouping import fixed_groups
 from leanon.compat.drops import Trial, checked_beside
 from leanon.compat.scorers import checked_scorer
@@ -205,7 +206,7 @@ class PermutationImportance(MetaEstimatorMixin, BaseEstimator):  # type: ignore[
             yield model, table.take(test), _part(y, test)
 
     def _fitted_clone(self, table: Table, y: Any, fit_params: dict[str, Any]) -> Any:
-        model = clone(self.estimator)
+        model = unfitted(self.estimator)
         model.fit(table.copy(), y, **fit_params)
         return model
 

@@ -68,9 +68,12 @@ def find_blocks(
     for prefix, run in _runs(names, hot, longest_first=True):
         if _exclusive(hot, run) and sum(hot[j].total for j in run) == n:
             settle(blocks.found, prefix, run)
-    for prefix, run in _runs(names, hot, longest_first=False):
-        if _exclusive(hot, run) and _collisions(hot, run, n) >= _EXPECTED_COLLISIONS:
-            settle(blocks.found, prefix, run)
+    unsettled = None
+    while unsettled != len(hot):  # the block job_ shows only once job_type_ is out of its way
+        unsettled = len(hot)
+        for prefix, run in _runs(names, hot, longest_first=False):
+            if _exclusive(hot, run) and _collisions(hot, run, n) >= _EXPECTED_COLLISIONS:
+                settle(blocks.found, prefix, run)
     for prefix, run in _runs(names, hot, longest_first=False):
         if _exclusive(hot, run):
             settle(blocks.doubtful, prefix, run)

@@ -132,7 +132,8 @@ class _PandasTable(Table):
             codes = series.cat.codes.to_numpy()
             levels = tuple(series.cat.categories)
             return Column(position, np.where(codes < 0, np.nan, codes), levels)
-        if isinstance(series.dtype, np.dtype) or not pd.api.types.is_numeric_dtype(series):
+        is_numeric = pd.api.types.is_numeric_dtype(series) or pd.api.types.is_bool_dtype(series)
+        if isinstance(series.dtype, np.dtype) or not is_numeric:
             return Column(position, series.to_numpy(copy=True))
         return Column(position, series.astype("Float64").to_numpy(float, True, np.nan))
 

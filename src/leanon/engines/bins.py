@@ -6,7 +6,7 @@ import numpy as np
 
 from leanon.arrays import Array
 from leanon.data.table import Table
-from leanon.errors import ModelError
+from leanon.errors import ModelError, cause
 from leanon.parallel import on_threads
 from leanon.trees.ensemble import TreeEnsemble
 
@@ -68,7 +68,12 @@ def _bin_column(ensemble: TreeEnsemble, table: Table, column: int, by_set: Array
     layout = ensemble._layout
     splits = layout.splits[column]
     sets = splits[by_set[splits]].tolist()
-    values, ranks = np.unique(ensemble.read(table.column(column)), return_inverse=True)
+    try:
+        numbers = ensemble.read(table.column(column))
+    except (TypeError, ValueError) as error:
+        name = table.names[column]
+        raise ModelError(f"The column {name!r} is not all numbers ({cause(error)}).") from error
+    values, ranks = np.unique(numbers, return_inverse=True)
     present = values[~np.isnan(values)].astype(float)
     if sets and len(present) >= HIGHEST_BIN:
         raise ModelError(f"Column {column} of the trees has {len(present):,} categories.")

@@ -1,7 +1,8 @@
 """The predict engine: asks the model itself, so it serves any model."""
 
-from collections.abc import Sequence
-from functools import cache, lru_cache
+from collections.abc import Iterable, Sequence
+from functools import cache, cached_property, lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -29,6 +30,7 @@ class PredictEngine:
         self._untouched = cache(self._predict_untouched)
         self._codes = lru_cache(2)(table.joint_codes)
         self.row_by_row = cache(self._row_by_row)
+        self._code_by_code = cache(self._answers_each_code_alone)
 
     def untouched(self, response: str) -> Array:
         return self._untouched(response)
@@ -63,7 +65,7 @@ class PredictEngine:
         shares: Array,
         donor_shares: Array | None = None,
     ) -> tuple[Array, Array]:
-        if not self.row_by_row():
+        if not self._code_by_code(tuple(columns)):
             raise ModelError(
                 "The model's answer for a row depends on the other rows, or on chance, so there "
                 "is no exact mean over pairs of rows. Pass a count of shuffles as n_repeats."
@@ -88,7 +90,8 @@ class PredictEngine:
         return self._codes(tuple(columns))
 
     def pairs_are_cheap(self, columns: Sequence[int], n_rows: int | None = None) -> bool:
-        return self.row_by_row() and int(self.codes(columns).max()) < _CHEAP_CODES
+        few = self.row_by_row() and int(self.codes(columns).max()) < _CHEAP_CODES
+        return few and self._code_by_code(tuple(columns))
 
     def _predict_untouched(self, response: str) -> Array:
         n = self._table.n_rows
@@ -96,26 +99,46 @@ class PredictEngine:
             return self.mixed(response, np.arange(n), {})
         return self._respond(response, self._table.copy())
 
+    @cached_property
+    def _finest_response(self) -> str:
+        order = ("predict_proba", "decision_function", "predict")
+        return next(r for r in order if r in self._respond.adapter.responses)
+
     def _row_by_row(self) -> bool:
         """Whether a row gets the same answer in any company. If so, rows can be stacked."""
-        responses, n = self._respond.adapter.responses, self._table.n_rows
-        response = next(
-            r for r in ("predict_proba", "decision_function", "predict") if r in responses
-        )
+        response, n = self._finest_response, self._table.n_rows
         rng, rows = np.random.default_rng(0), np.arange(n)
         whole = None if n > _ROWS_AT_ONCE else self.untouched(response)
-        try:
-            if whole is None:
-                rows = rng.integers(n, size=self._batch)
+        if whole is None:
+            rows = rng.integers(n, size=self._batch)
+            try:
                 whole = self.mixed(response, rows, {})
-            # Matrix products round differently in batches of another size.
-            tolerance = 1e-5 * whole.std() + 8 * np.spacing(np.abs(whole).max())
-            # A row comes twice, as in stacked calls: a join on the index would multiply it.
-            picks = rng.integers(len(rows), size=min(n, _CHECKED_ROWS))
-            for some in (np.append(picks, picks[0]), picks[:1]):
-                part = self.mixed(response, rows[some], {})
-                if part.shape != whole[some].shape or np.abs(part - whole[some]).max() > tolerance:
-                    return False
-        except LeanonError:  # as when get_dummies misses a level
+            except LeanonError:
+                return False
+        # A row comes twice, as in stacked calls: a join on the index would multiply it.
+        picks = rng.integers(len(rows), size=min(n, _CHECKED_ROWS))
+        alone = [[whole[:, 0].argmin()], [whole[:, 0].argmax()]]
+        return self._repeats(whole, rows, [np.append(picks, picks[0]), *alone])
+
+    def _answers_each_code_alone(self, columns: Sequence[int]) -> bool:
+        """An exact pass over many rows has batches of one code, where an encoder may drop it."""
+        if not self.row_by_row():
             return False
+        examples, n = first_rows(self.codes(columns)), self._table.n_rows
+        if len(examples) * n <= self._batch:
+            return True
+        whole = self.untouched(self._finest_response)
+        return self._repeats(whole, np.arange(n), examples[:_CHEAP_CODES, None])
+
+    def _repeats(self, whole: Array, rows: Array, batches: Iterable[Any]) -> bool:
+        """Whether batches of places in `rows` get the answers that they have in `whole`."""
+        # Matrix products round differently in batches of another size.
+        tolerance = 1e-5 * whole.std() + 8 * np.spacing(np.abs(whole).max())
+        for some in batches:
+            try:
+                part = self.mixed(self._finest_response, rows[some], {})
+            except LeanonError:  # as when get_dummies misses a level
+                return False
+            if part.shape != whole[some].shape or np.abs(part - whole[some]).max() > tolerance:
+                return False
         return True

@@ -43,7 +43,7 @@ class Scorer:
         self.target, self.shares = target, rows.shares
         self.truth = Truth(target, target.truth(rows.y), self.shares)
         self._adapter, self._encode, self._weights = adapter, encode, rows.weights
-        self._y = target.decode("predict", self.truth.values)
+        self._y = rows.y
         scoring = adapter.default_scoring if scoring is None else scoring
         self.name, self._scorer = resolve(scoring, rows.within)
         self.metric = ""

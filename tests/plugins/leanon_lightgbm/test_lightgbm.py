@@ -140,3 +140,14 @@ def test_a_booster_with_its_own_objective_asks_for_a_scorer():
 def test_an_unfitted_model_is_refused():
     with pytest.raises(leanon.ModelError, match="not fitted"):
         leanon.importance(lightgbm.LGBMClassifier(), *table()[2:])
+
+
+def test_an_ordered_category_keeps_its_own_labels_beside_a_like_one():
+    rng, labels = np.random.default_rng(0), ["low", "mid", "high"]
+    X = pd.DataFrame({"plain": pd.Categorical(rng.choice(labels, 120))})
+    X["ordered"] = pd.Categorical(rng.choice(labels, 120), labels, ordered=True)
+    y = X["plain"].cat.codes % 2 * 2.0 + X["ordered"].cat.codes
+    model = lightgbm.LGBMRegressor(n_estimators=10, verbose=-1).fit(X, y)
+    some = X[X["ordered"] != "high"]
+    some = some.assign(ordered=some["ordered"].cat.remove_unused_categories())
+    assert_exact(model, some, y[some.index].to_numpy())

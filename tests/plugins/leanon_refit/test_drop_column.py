@@ -219,3 +219,19 @@ def test_a_fit_that_cannot_take_a_constant_column_is_told_the_remedy():
 
     with pytest.raises(leanon.ModelError, match=r"Singular.*refit ignores constant columns"):
         dropped(Whitened(Ridge().fit(X, Y)))
+
+
+def test_training_rows_are_matched_to_x_by_name_if_the_model_knows_none():
+    frame = pd.DataFrame(X, columns=list("abc"))
+    run = partial(
+        leanon.importance,
+        Ridge().fit(X[:120], Y[:120]),
+        y=Y[120:],
+        method="drop_column",
+        encoder=lambda rows: rows[list("abc")].to_numpy(),
+    )
+    found = run(X=frame[list("cab")][120:], train=(frame[:120], Y[:120]))
+    expected = [score(Ridge(), X) - score(Ridge(), np.delete(X, j, 1)) for j in range(3)]
+    assert oracles.importances(found) == pytest.approx(dict(zip("abc", expected, strict=True)))
+    with pytest.raises(leanon.InputError, match="Only one of X and train has the columns 'd'"):
+        run(X=frame[120:], train=(frame.assign(d=0)[:120], Y[:120]))
