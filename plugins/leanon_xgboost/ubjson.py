@@ -3,50 +3,52 @@
 Its typed arrays become numpy arrays without a loop, which makes this several times as fast as JSON.
 """
 
+from struct import Struct
 from typing import Any
 
 import numpy as np
 
-_NUMBERS = {
-    ord(marker): np.dtype(f">{code}")
-    for marker, code in zip("iUIlLdD", ("i1", "u1", "i2", "i4", "i8", "f4", "f8"), strict=True)
-}
-_CONSTANTS = {ord("Z"): None, ord("T"): True, ord("F"): False}
+_FORMATS = dict(zip(b"iUIlLdD", (">b", ">B", ">h", ">i", ">q", ">f", ">d"), strict=True))
+_DTYPES = {marker: np.dtype(form) for marker, form in _FORMATS.items()}
+# For each marker: what reads the number after it, and the size of both together.
+_NUMBERS = {m: (Struct(form).unpack_from, 1 + Struct(form).size) for m, form in _FORMATS.items()}
+_CONSTANTS = dict(zip(b"ZTF", (None, True, False), strict=True))
+_ARRAY, _TYPED, _OBJECT, _END, _TEXT = b"[${}S"
 
 
 def loads(data: bytes) -> Any:
     return _value(data, 0)[0]
 
 
-def _count(data: bytes, at: int) -> tuple[int, int]:
-    end = at + 1 + _NUMBERS[data[at]].itemsize
-    return int.from_bytes(data[at + 1 : end]), end
-
-
 def _text(data: bytes, at: int) -> tuple[str, int]:
-    size, at = _count(data, at)
-    return data[at : at + size].decode(), at + size
+    read, width = _NUMBERS[data[at]]
+    end = at + width + read(data, at + 1)[0]
+    return data[at + width : end].decode(), end
 
 
 def _value(data: bytes, at: int) -> tuple[Any, int]:
-    marker, at = data[at], at + 1
-    if marker == ord("["):
-        if data[at] == ord("$"):
-            dtype, (size, at) = _NUMBERS[data[at + 1]], _count(data, at + 3)
-            return np.frombuffer(data, dtype, size, at), at + size * dtype.itemsize
-        size, at = _count(data, at + 1)
-        items = [None] * size
+    marker = data[at]
+    if marker == _ARRAY:
+        is_typed = data[at + 1] == _TYPED
+        count_at = at + (4 if is_typed else 2)
+        read, width = _NUMBERS[data[count_at]]
+        size, start = read(data, count_at + 1)[0], count_at + width
+        if is_typed:
+            array = np.frombuffer(data, _DTYPES[data[at + 2]], size, start)
+            return array, start + array.nbytes
+        items, at = [None] * size, start
         for i in range(size):
             items[i], at = _value(data, at)
         return items, at
-    if marker == ord("{"):
-        fields = {}
-        while data[at] != ord("}"):
+    if marker == _OBJECT:
+        fields, at = {}, at + 1
+        while data[at] != _END:
             key, at = _text(data, at)
             fields[key], at = _value(data, at)
         return fields, at + 1
-    if marker == ord("S"):
-        return _text(data, at)
+    if marker == _TEXT:
+        return _text(data, at + 1)
     if marker in _CONSTANTS:
-        return _CONSTANTS[marker], at
-    return np.frombuffer(data, _NUMBERS[marker], 1, at).item(), at + _NUMBERS[marker].itemsize
+        return _CONSTANTS[marker], at + 1
+    read, width = _NUMBERS[marker]
+    return read(data, at + 1)[0], at + width

@@ -7,7 +7,6 @@ import pandas as pd
 import pytest
 from sklearn.datasets import make_classification, make_regression
 from sklearn.metrics import make_scorer
-from sklearn.tree import DecisionTreeClassifier
 from xgboost import XGBClassifier, XGBRegressor
 
 import leanon
@@ -144,7 +143,7 @@ def test_an_arrow_flag_with_gaps_is_read(classifier):
     _, X, y = classifier
     flag = pd.Series(X[:, 0] > 0, dtype="bool[pyarrow]").mask(X[:, 1] > 1)
     frames = [pd.DataFrame({"flag": each, "z": X[:, 2]}) for each in (flag, flag.astype("Float64"))]
-    model = DecisionTreeClassifier(max_depth=4, random_state=0).fit(frames[1], y)
+    model = XGBClassifier(n_estimators=5).fit(frames[1], y)
     arrow, plain = (leanon.importance(model, each, y) for each in frames)
     assert arrow.to_frame().equals(plain.to_frame())
     assert arrow.engines == plain.engines

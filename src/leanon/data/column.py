@@ -49,10 +49,13 @@ def distinct(values: Any) -> Array:
 def joint(parts: Iterable[Array]) -> Array:
     """One code for each combination of the parts' codes."""
     remaining = iter(parts)
-    codes: Array = pd.factorize(next(remaining))[0]
+    codes = next(remaining).astype(np.int64)
     for part in remaining:
-        codes = pd.factorize(codes * (int(part.max(initial=0)) + 1) + part)[0]
-    return codes
+        count = int(part.max(initial=0)) + 1
+        if (int(codes.max(initial=0)) + 1) * count >= 2**63:
+            codes = pd.factorize(codes)[0]
+        codes = codes * count + part
+    return np.asarray(pd.factorize(codes)[0])
 
 
 def first_rows(codes: Array) -> Array:

@@ -19,7 +19,7 @@ from leanon.data.table import Table, as_table
 from leanon.errors import LeanonError
 
 _FEWEST_PROBED_ROWS = 500
-_CHECKED_ROWS = 200
+_REPEATED_ROWS = 101
 _ROUNDS = 3  # one round may match a rare level by chance
 _MOST_SINGLE_SHUFFLES = 200
 _MOST_DISTANCES = 256  # each costs a pass over the rows of a sparse matrix
@@ -98,11 +98,10 @@ class Lineage:
         if not owned:
             return {}
         n = self._table.n_rows
-        scramble = _Scramble(0, n, max(n, _FEWEST_PROBED_ROWS), owned)
-        some = np.random.default_rng(0).integers(n, size=min(n, _CHECKED_ROWS))
+        # Every row, some of them twice, and then one alone: neither is the batch that was encoded.
+        scramble = _Scramble(0, n, max(n, _FEWEST_PROBED_ROWS) + _REPEATED_ROWS, owned)
         odd = self._surprises(scramble.rows, scramble.donors, owned)
-        for rows in (np.append(some, some[0]), some[:1]):
-            odd |= self._surprises(rows, {}, owned)
+        odd |= self._surprises(scramble.rows[:1], {}, owned)
         if not odd:
             return owned
         # These outputs feel the other rows, or else we misread the structure. In the first case

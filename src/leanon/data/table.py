@@ -33,6 +33,10 @@ class Table(ABC):
         self.native = native
         self.n_rows, self.n_columns = map(int, native.shape)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Without what it has cached."""
+        return type(self), (self.native,)
+
     @cached_property
     def names(self) -> tuple[Hashable, ...]:
         return tuple(range(self.n_columns))
@@ -127,7 +131,7 @@ class _PandasTable(Table):
         return tuple(self.native.columns)
 
     def column(self, position: int) -> Column:
-        series = self.native.iloc[:, position]
+        series = self._series(position)
         if isinstance(series.dtype, pd.CategoricalDtype):
             codes = series.cat.codes.to_numpy()
             levels = tuple(series.cat.categories)
@@ -138,7 +142,7 @@ class _PandasTable(Table):
         return Column(position, series.astype("Float64").to_numpy(float, True, np.nan))
 
     def codes(self, position: int) -> Array:
-        return distinct(self.native.iloc[:, position])
+        return distinct(self._series(position))
 
     def select(self, positions: Sequence[int]) -> Table:
         return as_table(self.native.iloc[:, list(positions)])
@@ -151,11 +155,21 @@ class _PandasTable(Table):
         if len(rows) == self.n_rows:  # taking every row in order shares memory
             mixed = mixed.copy()
         for position, donors in sources.items():
-            moved = self.native.iloc[:, position].take(donors)
+            moved = self._series(position).take(donors)
             moved.index = mixed.index
             mixed.isetitem(position, moved)
         # Each swapped column is a block of its own, and pandas warns when there are many.
         return mixed.copy() if len(sources) > 40 else mixed
+
+    def _series(self, position: int) -> Any:
+        if position not in self._picked:
+            self._picked[position] = self.native.iloc[:, position]
+        return self._picked[position]
+
+    @cached_property
+    def _picked(self) -> dict[int, Any]:
+        """Picking a column takes longer than reading a thousand rows of it."""
+        return {}
 
 
 class _NarwhalsTable(Table):

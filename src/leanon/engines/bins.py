@@ -6,12 +6,15 @@ import numpy as np
 
 from leanon.arrays import Array
 from leanon.data.table import Table
+from leanon.engines import kernel
 from leanon.errors import ModelError, cause
 from leanon.parallel import on_threads
 from leanon.trees.ensemble import TreeEnsemble
 
 # Bins take 16 bits, which keeps them in the cache. A column with more takes several slots.
 HIGHEST_BIN = 65_535
+# On shorter columns, threads mostly wait for each other's turn in Python.
+_FEWEST_THREADED_ROWS = 32_768
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,9 @@ def bin_table(ensemble: TreeEnsemble, table: Table, n_jobs: int | None) -> Binne
     by_set = np.zeros(len(nodes), bool)
     by_set[list(layout.categories)] = True
     parts = on_threads(
-        lambda column: _bin_column(ensemble, table, column, by_set), list(layout.splits), n_jobs
+        lambda column: _bin_column(ensemble, table, column, by_set),
+        list(layout.splits),
+        n_jobs if table.n_rows >= _FEWEST_THREADED_ROWS else 1,
     )
     slots: dict[int, range] = {}
     rows: list[Array] = []
@@ -69,28 +74,33 @@ def _bin_column(ensemble: TreeEnsemble, table: Table, column: int, by_set: Array
     splits = layout.splits[column]
     sets = splits[by_set[splits]].tolist()
     try:
-        numbers = ensemble.read(table.column(column))
+        numbers = np.asarray(ensemble.read(table.column(column)))
+        is_present = ~np.isnan(numbers)
     except (TypeError, ValueError) as error:
         name = table.names[column]
         raise ModelError(f"The column {name!r} is not all numbers ({cause(error)}).") from error
-    values, ranks = np.unique(numbers, return_inverse=True)
-    present = values[~np.isnan(values)].astype(float)
+    present = (np.unique if sets else np.sort)(numbers[is_present]).astype(float)
     if sets and len(present) >= HIGHEST_BIN:
         raise ModelError(f"Column {column} of the trees has {len(present):,} categories.")
     side = "left" if ensemble.strict else "right"
     cuts = np.searchsorted(present, layout.threshold[splits], side)  # type: ignore[call-overload]
-    opens_bin = np.full(len(present) + 1, bool(sets))
-    opens_bin[cuts] = opens_bin[0] = opens_bin[-1] = True
-    bin_of = np.cumsum(opens_bin)
-    high, stride = bin_of[cuts], HIGHEST_BIN - 1
+    starts = np.arange(len(present) + 1) if sets else np.unique(np.append(cuts, [0, len(present)]))
+    high, stride = np.searchsorted(starts, cuts) + 1, HIGHEST_BIN - 1
     slot = np.maximum(high - 2, 0) // stride
-    bins = []
-    for k in range(slot.max() + 1):
-        clipped = (bin_of - k * stride).clip(1, HIGHEST_BIN).astype(np.uint16)
-        clipped[-1] = 0  # NaN sorts last
-        bins.append(clipped[ranks])
+    below = _count_edges(numbers, present[starts[1:-1]])
+    bins = [
+        ((below - k * stride).clip(0, stride) + 1).astype(np.uint16) * is_present
+        for k in range(slot.max() + 1)
+    ]
     members = {
         node: np.append(layout.missing_left[node], np.isin(present, layout.categories[node]))
         for node in sets
     }
     return _BinnedColumn(bins, slot, high - slot * stride, members)
+
+
+def _count_edges(values: Array, edges: Array) -> Array:
+    padded, counts = np.full(2 ** len(edges).bit_length() - 1, np.nan), np.zeros(len(values), "i4")
+    padded[: len(edges)] = edges
+    kernel.count_edges(np.array(values, float), padded, counts.view("u4"))
+    return counts

@@ -18,7 +18,7 @@ _CELLS_AT_ONCE = 4_000_000
 # Encoders and models widen rows in ways that we cannot see, as a kernel matrix does.
 _ROWS_AT_ONCE = 32_768
 _CHEAP_CODES = 12
-_CHECKED_ROWS = 200
+_CHECKED_ROWS, _CHECKED_CODES = 200, 3
 
 
 class PredictEngine:
@@ -128,7 +128,7 @@ class PredictEngine:
         if len(examples) * n <= self._batch:
             return True
         whole = self.untouched(self._finest_response)
-        return self._repeats(whole, np.arange(n), examples[:_CHEAP_CODES, None])
+        return self._repeats(whole, np.arange(n), examples[:_CHECKED_CODES, None])
 
     def _repeats(self, whole: Array, rows: Array, batches: Iterable[Any]) -> bool:
         """Whether batches of places in `rows` get the answers that they have in `whole`."""

@@ -16,6 +16,7 @@ from leanon.data.table import Table, as_table
 from leanon.data.target import Target
 from leanon.engines.check import Check
 from leanon.engines.engine import Engine
+from leanon.engines.linear import LinearEngine, is_linear
 from leanon.engines.predict import PredictEngine
 from leanon.engines.responses import Responder
 from leanon.errors import InputError, ModelError
@@ -131,12 +132,18 @@ class Router:
         engine = TreeEngine(ensemble, inputs, self._target, self._n_jobs)
         return engine, Check(ensemble, engine, self._inner, groups, inputs.n_rows)
 
+    def _gives_labels(self, response: str) -> bool:
+        return response == "predict" and bool(self._target.classes)
+
     def _too_sparse(self) -> bool:
         cells = len(self._subject.trees._layout.splits) * self._inputs.n_rows
         return self._inputs.is_sparse and cells > _MOST_DENSIFIED_CELLS
 
     def _choose(self, response: str, scorer: Scorer | None) -> Engine:
         if not self._subject.has_trees:
+            smooth = scorer is not None and scorer.loss and response == self._smooth_response
+            if smooth and is_linear(self._subject.inner) and not self._gives_labels(response):
+                return LinearEngine(self.responder.through(self._subject.inner), self._inputs)
             return self._inner
         self._inner.untouched(response)
         try:
@@ -156,7 +163,7 @@ class Router:
         self, ensemble: TreeEnsemble, response: str, scorer: Scorer | None
     ) -> str | None:
         """Why the tree engine must not answer. An empty reason is too ordinary for a note."""
-        labels = response == "predict" and bool(self._target.classes)
+        labels = self._gives_labels(response)
         ranks = scorer is not None and scorer.loss is None and not labels
         if ensemble.link is None or self._too_sparse() or (labels and not ensemble.argmax_labels):
             return ""

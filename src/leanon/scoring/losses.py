@@ -34,7 +34,7 @@ def own_class(probabilities: Array, truth: Array, target: Target) -> Array:
     if probabilities.shape[1] == 2 and truth.shape[1] == 1:  # products beat picking, and are exact
         second = truth.astype(probabilities.dtype)
         own = probabilities[:, 1:] * second
-        own += probabilities[:, :1] * np.subtract(1, second, out=second)
+        own += np.multiply(probabilities[:, :1], np.subtract(1, second, out=second), out=second)
         return np.asarray(own)
     columns = truth + target.starts[:-1]
     return np.asarray(np.ravel(probabilities, "F").take(columns * n + np.arange(n)[:, None]))
@@ -66,7 +66,8 @@ def _wrong_label(labels: Array, truth: Array, _: Target) -> Array:
 
 
 def _squared_error(predictions: Array, truth: Array, _: Target) -> Array:
-    return _mean(np.square(predictions - truth))
+    errors = predictions - truth
+    return _mean(np.square(errors, out=errors))
 
 
 def _absolute_error(predictions: Array, truth: Array, _: Target) -> Array:

@@ -17,17 +17,18 @@ def identity(raw: Array) -> Array:
     return raw
 
 
-def sigmoid(raw: Array) -> Array:
+def sigmoid(raw: Array, out: Array | None = None) -> Array:
+    result: Array = np.negative(raw, out=out)
     with np.errstate(over="ignore"):
-        return np.asarray(1 / (1 + np.exp(-raw)))
+        np.exp(result, out=result)
+    result += 1
+    return np.asarray(np.divide(1, result, out=result))
 
 
 def logistic(raw: Array) -> Array:
     """Two probabilities for each margin: of the first class, and of the second."""
-    second = sigmoid(raw.T)
-    both = np.empty((2 * len(second), len(raw)), raw.dtype)
-    np.subtract(1, second, out=both[::2])
-    both[1::2] = second
+    both = np.empty((2 * raw.shape[1], len(raw)), raw.dtype)
+    np.subtract(1, sigmoid(raw.T, both[1::2]), out=both[::2])
     return both.T
 
 
