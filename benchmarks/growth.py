@@ -3,6 +3,7 @@
 import multiprocessing
 import threading
 import time
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from functools import partial
@@ -31,6 +32,17 @@ def workload(kind: str, rows: int = 10_000, trees: int = 30, features: int = 20)
 
 def seconds(work: Workload, **options: Any) -> float:
     return timed(partial(explained, work, **options))[0]
+
+
+def speed_up(call: Callable[[int], Any]) -> float:
+    """The best of 9 runs each, in turn: on a shared machine the second core comes and goes."""
+    best = {1: np.inf, 2: np.inf}
+    for threads in (1, 2) * 9:
+        with threadpool_limits(threads):
+            start = time.perf_counter()
+            call(threads)
+            best[threads] = min(best[threads], time.perf_counter() - start)
+    return best[1] / best[2]
 
 
 def added_megabytes(work: Workload) -> tuple[float, float]:
@@ -65,12 +77,11 @@ def main() -> None:
             print(f"{kind}, {change}: {seconds(workload(kind, **change)) / base:.1f} times as long")
     for factor in (1, 10) if joblib.cpu_count() > 1 else ():
         work = replace(wide, X=np.tile(wide.X, (factor, 1)), y=np.tile(wide.y, factor))
-        times = []
-        for threads in (1, 2):
-            with threadpool_limits(threads):
-                times.append(seconds(work, n_jobs=threads))
+        ours = speed_up(lambda threads, work=work: explained(work, n_jobs=threads))
+        theirs = speed_up(lambda _, work=work: work.model.predict_proba(work.X))
         print(
-            f"xgboost-wide, {len(work.y):,} rows: 2 threads are {times[0] / times[1]:.2f} times 1"
+            f"xgboost-wide, {len(work.y):,} rows: 2 threads are {ours:.2f} times as fast as 1, "
+            f"and {theirs:.2f} in the model's own predict"
         )
     for factor in (1, 100):
         X = np.tile(wide.X, (factor, 1))

@@ -22,6 +22,7 @@ _FEWEST_ROWS_A_LEVEL = 5
 # The most that we accept as the chance of one sure pair in a table of independent columns.
 _FALSE_ALARMS = 0.01
 _NUMBERS_AT_ONCE = 256
+_MOST_PLAIN_PRODUCTS = 10_000_000
 _ORDERED = frozenset(
     {"integer", "floating", "mixed-integer-float", "decimal", "boolean"}
     | {"datetime", "datetime64", "date", "time", "timedelta", "timedelta64", "period"}
@@ -115,15 +116,16 @@ class _Numbers:
         """The share of each feature's values that are not its commonest."""
 
     def with_numbers(self, other: "_Numbers") -> _Overlap:
-        products = self.ranks @ other.ranks.T
+        products = _products(self.ranks, other.ranks)
         if self.present.all() and other.present.all():
             squares = np.outer(self.squares, other.squares)
             return _Overlap(products**2 / squares, self.ranks.shape[1], 1)
-        ours, theirs = self.present.astype(float), other.present.astype(float).T
-        n, sums, other_sums = ours @ theirs, self.ranks @ theirs, ours @ other.ranks.T
+        ours, theirs = self.present.astype(float), other.present.astype(float)
+        n, sums = _products(ours, theirs), _products(self.ranks, theirs)
+        other_sums = _products(ours, other.ranks)
         # Halves of whole numbers add up exactly, so a constant on the shared rows gives just 0.
-        spread = self.ranks**2 @ theirs - sums / n * sums
-        other_spread = ours @ other.ranks.T**2 - other_sums / n * other_sums
+        spread = _products(self.ranks**2, theirs) - sums / n * sums
+        other_spread = _products(ours, other.ranks**2) - other_sums / n * other_sums
         squares = np.where((spread > 0) & (other_spread > 0), spread * other_spread, np.nan)
         return _Overlap((products - sums / n * other_sums) ** 2 / squares, n, 1)
 
@@ -160,6 +162,12 @@ class _Categories:
         between = np.add.reduceat(sums**2 / np.maximum(counts, 1), self._starts)
         dof = np.add.reduceat(counts > 0, self._starts, dtype=np.intp) - 1
         return _Overlap(between / numbers.squares, numbers.present.sum(axis=1), dof)
+
+
+def _products(ones: Array, others: Array) -> Array:
+    """Of each row with each. BLAS's threads spin on after a product, and slow down the model's."""
+    is_small = ones.size * len(others) <= _MOST_PLAIN_PRODUCTS
+    return np.asarray(np.einsum("ik,jk->ij", ones, others) if is_small else ones @ others.T)
 
 
 def _pooled(codes: Array) -> Array:

@@ -10,8 +10,8 @@ from leanon.data.table import Sources, Table
 from leanon.data.target import Target
 from leanon.engines import kernel
 from leanon.engines.engine import RowLoss
-from leanon.engines.walks import Reach, Walker
-from leanon.parallel import thread_count
+from leanon.engines.walks import Block, Reach, Walker
+from leanon.parallel import on_threads, thread_count
 from leanon.trees.ensemble import TreeEnsemble
 from leanon.trees.links import LINKS
 
@@ -49,9 +49,12 @@ class TreeEngine:
         by_curves = len(donors) >= _FEWEST_SHUFFLES_LOOKED_UP and self._has_few_steps(reach)
         sums_of = walker.looked_up if by_curves else walker.walked
         sums = np.empty((len(walker.sums), *donors.shape))
-        for block in walker.blocks:
+
+        def fill(block: Block) -> None:
             part = sums_of(block, reach, donors[:, block.rows])
             np.multiply(part, walker.unit, out=sums[:, :, block.rows])
+
+        on_threads(fill, walker.blocks, walker.n_jobs)
         return self._respond(response, sums.reshape(len(sums), -1)).reshape(*donors.shape, -1)
 
     def pair_means(

@@ -71,8 +71,8 @@ class Walker:
     def __init__(self, ensemble: TreeEnsemble, table: Table, n_jobs: int | None) -> None:
         self._layout = layout = ensemble._layout
         is_small = table.n_rows * len(layout.roots) < _FEWEST_THREADED_CELLS
-        self._n_jobs = 1 if is_small else n_jobs
-        self.binned = binned = bin_table(ensemble, table, self._n_jobs)
+        self.n_jobs = 1 if is_small else n_jobs
+        self.binned = binned = bin_table(ensemble, table, self.n_jobs)
         offset = np.broadcast_to(np.ravel(ensemble.offset).astype(float), layout.n_outputs)
         offset = offset * ensemble._divisor
         # The unit is a power of two, as small as lets the largest sum fit twice in 63 bits.
@@ -211,7 +211,8 @@ class Walker:
             )
             for first in range(0, n_rows, self._block_rows)
         ]
-        shares = np.array_split(np.arange(len(roots)), min(len(roots), thread_count(self._n_jobs)))
+        count = min(len(roots), -(-2 * thread_count(self.n_jobs) // len(blocks)))
+        shares = np.array_split(np.arange(len(roots)), count)
 
         def sort(task: tuple[Block, Array]) -> Array:
             (first, order, spans), trees = task
@@ -223,8 +224,7 @@ class Walker:
                 kernel.sort_rows(*self._trees[:3], bins, *place, roots[some], sums, self._stack())
             return sums
 
-        parts = [
-            sum(on_threads(sort, [(block, trees) for trees in shares], self._n_jobs))
-            for block in blocks
-        ]
+        tasks = [(block, trees) for block in blocks for trees in shares]
+        done = on_threads(sort, tasks, self.n_jobs)
+        parts = [sum(done[k : k + len(shares)]) for k in range(0, len(done), len(shares))]
         return blocks, np.hstack(parts) + self._offset[:, None]
