@@ -7,7 +7,6 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-import sklearn
 from scipy import sparse
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestRegressor
@@ -215,14 +214,11 @@ def test_a_model_that_overwrites_its_input_harms_neither_the_data_nor_the_answer
     np.testing.assert_array_equal(dense(X), VALUES)
 
 
-@pytest.mark.skipif(
-    sklearn.__version__.startswith("1.6.") and not hasattr(pl.DataFrame, "__dataframe__"),
-    reason="scikit-learn 1.6 cannot read the frames of polars 2",
-)
 @pytest.mark.parametrize("last", [Ridge(), XGBRegressor(n_estimators=5, n_jobs=1)])
 def test_a_pipeline_that_selects_by_name_gets_polars_in_any_column_order(last, monkeypatch):
     X = pd.DataFrame({"town": np.array(list("xyz"))[LEVELS], "a": VALUES[:, 0], "b": VALUES[:, 1]})
-    encoder = make_column_transformer((OneHotEncoder(), ["town"]), remainder="passthrough")
+    one_hot = OneHotEncoder(sparse_output=False)  # scikit-learn 1.6 cannot join sparse and polars
+    encoder = make_column_transformer((one_hot, ["town"]), remainder="passthrough")
     pipeline = make_pipeline(encoder, last).fit(pl.from_pandas(X), Y + LEVELS)
     truth = oracles.brute_force(oracles.squared_error(pipeline), X, Y, {c: [c] for c in X})
     seen, transform = set(), encoder.transform
