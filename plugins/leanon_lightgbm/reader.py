@@ -50,7 +50,12 @@ def _fields(block: str) -> dict[str, str]:
 
 
 def _numbers(text: str, dtype: Any = float) -> Any:
-    return np.array(text.split(), dtype)
+    """Arrow parses them as exactly as Python does, and several times as fast."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    words = pc.ascii_split_whitespace(pa.array([text.strip()] if text.strip() else [], pa.string()))
+    return words.values.cast(pa.from_numpy_dtype(np.dtype(dtype))).to_numpy()
 
 
 def _joined(saved: list[dict[str, str]], name: str, dtype: Any) -> Any:

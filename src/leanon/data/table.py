@@ -131,7 +131,7 @@ class _PandasTable(Table):
         return tuple(self.native.columns)
 
     def column(self, position: int) -> Column:
-        series = self._series(position)
+        series = self._columns[position]
         if isinstance(series.dtype, pd.CategoricalDtype):
             codes = series.cat.codes.to_numpy()
             levels = tuple(series.cat.categories)
@@ -142,7 +142,7 @@ class _PandasTable(Table):
         return Column(position, series.astype("Float64").to_numpy(float, True, np.nan))
 
     def codes(self, position: int) -> Array:
-        return distinct(self._series(position))
+        return distinct(self._columns[position])
 
     def select(self, positions: Sequence[int]) -> Table:
         return as_table(self.native.iloc[:, list(positions)])
@@ -155,21 +155,16 @@ class _PandasTable(Table):
         if len(rows) == self.n_rows:  # taking every row in order shares memory
             mixed = mixed.copy()
         for position, donors in sources.items():
-            moved = self._series(position).take(donors)
+            moved = self._columns[position].take(donors)
             moved.index = mixed.index
             mixed.isetitem(position, moved)
         # Each swapped column is a block of its own, and pandas warns when there are many.
         return mixed.copy() if len(sources) > 40 else mixed
 
-    def _series(self, position: int) -> Any:
-        if position not in self._picked:
-            self._picked[position] = self.native.iloc[:, position]
-        return self._picked[position]
-
     @cached_property
-    def _picked(self) -> dict[int, Any]:
-        """Picking a column takes longer than reading a thousand rows of it."""
-        return {}
+    def _columns(self) -> list[Any]:
+        """Picking one by its position takes longer than reading a thousand rows of it."""
+        return [series for _, series in self.native.items()]
 
 
 class _NarwhalsTable(Table):

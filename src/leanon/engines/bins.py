@@ -88,10 +88,10 @@ def _bin_column(ensemble: TreeEnsemble, table: Table, column: int, by_set: Array
     high, stride = np.searchsorted(starts, cuts) + 1, HIGHEST_BIN - 1
     slot = np.maximum(high - 2, 0) // stride
     below = _count_edges(numbers, present[starts[1:-1]])
-    bins = [
-        ((below - k * stride).clip(0, stride) + 1).astype(np.uint16) * is_present
-        for k in range(slot.max() + 1)
-    ]
+    parts = [below]
+    if len(starts) > HIGHEST_BIN:
+        parts = [(below - k * stride).clip(0, stride) for k in range(slot.max() + 1)]
+    bins = [(part + 1).astype(np.uint16) * is_present for part in parts]
     members = {
         node: np.append(layout.missing_left[node], np.isin(present, layout.categories[node]))
         for node in sets

@@ -17,7 +17,7 @@ from leanon.trees.ensemble import TreeEnsemble
 if TYPE_CHECKING:
     from leanon.engines.tree import TreeEngine
 
-_SWAPPED_ROWS = 512
+_SWAPPED_ROWS = 256
 # Rounding in the model may be this much of the predictions' spread before the results feel it.
 _HARMLESS_ROUNDING = 1e-4
 

@@ -30,6 +30,8 @@ class TreeEngine:
         self._walker = walker = Walker(ensemble, table, n_jobs)
         self._reach = lru_cache(2 * thread_count(n_jobs))(walker.reach)
         self._untouched = cache(lambda response: self._respond(response, walker.sums * walker.unit))
+        rows = np.arange(table.n_rows)
+        self._own_losses = cache(lambda response, loss: loss(self.untouched(response), rows))
 
     @property
     def largest_sum(self) -> float:
@@ -72,8 +74,7 @@ class TreeEngine:
         code_shares = np.bincount(codes, shares if donor_shares is None else donor_shares)
         tails, donor_steps = np.cumsum(code_shares[::-1])[::-1].copy(), np.zeros(len(code_shares))
         for block in self._walker.blocks:
-            own = np.arange(block.first, block.rows.stop)
-            last = loss(self.untouched(response)[block.rows], own)
+            last = self._own_losses(response, loss)[block.rows].copy()
             totals = (shares[block.rows].copy(), tails, last, receiver[block.rows], donor_steps)
             for rows, raw, ends in self._walker.curves(block, reach):
                 places = rows + block.first if block.first else rows
