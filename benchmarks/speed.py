@@ -1,6 +1,7 @@
 """How many times as fast as its peers is leanon? Prints a Markdown table, a row at a time."""
 
 import argparse
+import os
 import statistics
 import time
 import warnings
@@ -69,6 +70,7 @@ def main() -> None:
     if strange := set(arguments.workloads) - set(makers):
         parser.error(f"{sorted(strange)} is not in {list(makers)}. Some need --housing.")
     warnings.simplefilter("ignore")
+    os.environ["PYTHONWARNINGS"] = "ignore"  # in the peers' worker processes too
     peers = list(PEERS) if arguments.all_peers else ["scikit-learn"]
     print("| Workload | leanon | Exact |", " | ".join(peers), "|")
     print("| --- " * (3 + len(peers)) + "|")
