@@ -182,8 +182,8 @@ class Job:
 
         Both are weighted, and the weighted mean of either is the exact permutation importance.
         """
-        (engine, columns, response), scorer = self._bench.route_losses(feature), self._bench.scorer
-        return engine.pair_means(response, columns, scorer.losses, scorer.shares)
+        (engine, columns, _), scorer = self._bench.route_losses(feature), self._bench.scorer
+        return engine.pair_means(scorer, columns, scorer.shares)
 
     def pairs_are_cheap(self, feature: Feature) -> bool:
         """Whether `pair_means` works and costs about as much as a few shuffles."""

@@ -1,13 +1,11 @@
 """The questions that both engines answer."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Protocol
 
 from leanon.arrays import Array
 from leanon.data.table import Sources
-
-RowLoss = Callable[[Array, Array], Array]
-"""From predictions, and the rows that they are for, to a loss for each."""
+from leanon.scoring.scorer import Scorer
 
 
 class Engine(Protocol):
@@ -26,9 +24,8 @@ class Engine(Protocol):
 
     def pair_means(
         self,
-        response: str,
+        scorer: Scorer,
         columns: Sequence[int],
-        loss: RowLoss,
         shares: Array,
         donor_shares: Array | None = None,
     ) -> tuple[Array, Array]:

@@ -16,61 +16,25 @@ tops     (split, 2): node and tree of each split on the feature with no such spl
          Only their subtrees can feel the feature.
 moved    (column,): whether a column belongs to the feature.
 items    rows being walked. Bits 0-15 are the row in its block. In a shuffle, bits 16-31 are
-         its number and 32-63 the donor.
-steps    (step, 5): see `list_steps`.
+         its number and 32-63 the donor. On a curve, bits 16-31 name its home.
+homes    (width, home): the values of the leaves that rows reach as they are, top after top.
+steps    (step, 6): see `list_steps`.
 """
 
-import sys
-from collections.abc import Callable
-from functools import cache
-from typing import Any
-
-import numba
 import numpy as np
-from numba.core import event
 
 from leanon.arrays import Array
+from leanon.engines.jit import compiled, inlined
 
 # Unsigned indexes spare numba's test for negative ones.
 _u = np.uint64
 _LOW_16, _LOW_32 = _u(0xFFFF), _u(0xFFFFFFFF)
 _TREES = "i4[:,::1], i8[:,::1], b1[::1], u2[:,::1]"
 _BLOCK = "i8, u2[:,::1], u2[:,::1]"
-_STEPS = "i4[:,::1], i8[:,::1], i8[:,::1], u2[::1]"
-# No kernel allocates, so none needs numba's reference counts.
-_OPTIONS = {"nogil": True, "_nrt": False, "no_cfunc_wrapper": True}
+_STEPS = "i4[:,::1], i8[:,::1], i8[:,::1], u4[::1], i8[:,::1]"
 
 
-@cache
-def _announce() -> None:
-    print("leanon: compiling the tree engine. This happens once.", file=sys.stderr, flush=True)
-
-
-class _Announcer(event.Listener):  # type: ignore[misc]
-    def on_start(self, _: object) -> None:
-        _announce()
-
-    def on_end(self, _: object) -> None:
-        """numba requires it, and we have nothing to add."""
-
-
-def _kernel(signature: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-    def build(function: Callable[..., Any]) -> Any:
-        with event.install_listener("numba:compile", _Announcer()):
-            try:
-                return numba.njit(signature, cache=True, **_OPTIONS)(function)
-            except RuntimeError:  # neither the install nor the user's cache folder is writable
-                return numba.njit(signature, **_OPTIONS)(function)
-
-    return build
-
-
-_inline: Callable[[Callable[..., Any]], Callable[..., Any]] = numba.njit(
-    forceinline=True, no_cpython_wrapper=True, **_OPTIONS
-)
-
-
-@_inline
+@inlined
 def _partition(
     items: Array, a: int, b: int, nodes: Array, node: int, members: Array, bins: Array,
     first: int, shift: int,
@@ -97,14 +61,14 @@ def _partition(
     return np.int64(middle)  # type: ignore[return-value]
 
 
-@_inline
+@inlined
 def _push(stack: Array, top: int, node: int, a: int, b: int) -> int:
     """Keep a node for later, unless no item reaches it."""
     stack[top, 0], stack[top, 1], stack[top, 2] = node, a, b
     return top + (a < b)
 
 
-@_inline
+@inlined
 def _wait(
     stack: Array, top: int, spans: Array, node: int, a: int, b: int,
     run_a: int, run_b: int, free: int,
@@ -115,7 +79,7 @@ def _wait(
     return top + int((a < b) | (spans[node, 0] < spans[node, 1]))
 
 
-@_inline
+@inlined
 def _copy(source: Array, a: int, b: int, target: Array, end: int) -> int:
     """Append a..b of `source` to `target` at `end`, and return the new end."""
     for i in range(_u(b - a)):
@@ -123,7 +87,7 @@ def _copy(source: Array, a: int, b: int, target: Array, end: int) -> int:
     return end + b - a
 
 
-@_inline
+@inlined
 def _add_leaf(
     nodes: Array, values: Array, leaf: int, sign: int, rows: Array, a: int, b: int, sums: Array
 ) -> None:
@@ -133,7 +97,7 @@ def _add_leaf(
             output[rows[i]] += value
 
 
-@_kernel("void(f8[::1], f8[::1], u4[::1])")
+@compiled("void(f8[::1], f8[::1], u4[::1])")
 def count_edges(values: Array, edges: Array, counts: Array) -> None:
     """Add to `counts` how many edges are at most each value. Their number is 2**k - 1.
 
@@ -146,7 +110,7 @@ def count_edges(values: Array, edges: Array, counts: Array) -> None:
         step >>= _u(1)
 
 
-@_kernel(f"void({_TREES}, {_BLOCK}, i8[::1], i8[:,::1], i8[:,::1])")
+@compiled(f"void({_TREES}, {_BLOCK}, i8[::1], i8[:,::1], i8[:,::1])")
 def sort_rows(
     nodes: Array, values: Array, members: Array, bins: Array,
     first: int, order: Array, spans: Array,
@@ -171,7 +135,7 @@ def sort_rows(
             top = _push(stack, top, node + 1, a, middle)
 
 
-@_kernel("void(i4[:,::1], i8[:,::1], u2[:,::1], u2[:,::1], i8[:,::1], i8[:,::1], i8[:,::1])")
+@compiled("void(i4[:,::1], i8[:,::1], u2[:,::1], u2[:,::1], i8[:,::1], i8[:,::1], i8[:,::1])")
 def remove_leaves(
     nodes: Array, values: Array, order: Array, spans: Array, tops: Array, sums: Array, stack: Array
 ) -> None:
@@ -190,7 +154,7 @@ def remove_leaves(
                 _add_leaf(nodes, values, node, -1, order[tree], a, b, sums)
 
 
-@_kernel(
+@compiled(
     f"void({_TREES}, {_BLOCK}, i8[:,::1], b1[::1], i8[:,::1], i8[:,:,::1], u8[::1], i8[:,::1])"
 )
 def add_swapped_leaves(
@@ -222,7 +186,7 @@ def add_swapped_leaves(
                     sums[output, (items[i] >> _u(16)) & _LOW_16, items[i] & _LOW_16] += value
 
 
-@_kernel("i8(i4[:,::1], i8, b1[::1], u2[:,::1], i8[::1], b1, i8[:,::1], i8, i8, i8)")
+@compiled("i8(i4[:,::1], i8, b1[::1], u2[:,::1], i8[::1], b1, i8[:,::1], i8, i8, i8)")
 def _narrow(
     nodes: Array, node: int, members: Array, bins: Array, examples: Array,
     left: bool, runs: Array, a: int, b: int, end: int,
@@ -252,49 +216,70 @@ def _narrow(
     return end
 
 
-@_kernel(
+@inlined
+def _name_homes(
+    nodes: Array, values: Array, rows: Array, spans: Array, node: int,
+    own: Array, homes: Array, names: int, stack: Array,
+) -> int:  # fmt: skip
+    """List from `names` on the homes below a node, and copy `rows` to `own` with their names."""
+    count, top = 0, _push(stack, 0, node, spans[node, 0], spans[node, 1])
+    while top:
+        top -= 1
+        node, a, b = stack[top, 0], stack[top, 1], stack[top, 2]
+        if nodes[node, 0] >= 0:
+            middle = a + spans[node + 1, 1] - spans[node + 1, 0]
+            top = _push(stack, top, nodes[node, 3], middle, b)
+            top = _push(stack, top, node + 1, a, middle)
+        else:
+            for i in range(_u(a), _u(b)):
+                own[i] = (count << 16) | rows[i]
+            for k in range(len(homes)):
+                homes[k, names + count] = values[node, k]
+            count += 1
+    return count
+
+
+@compiled(
     f"i8({_TREES}, {_BLOCK}, i8[:,::1], b1[::1], i8[::1], i8, i8, "
-    "i8[:,::1], u2[::1], i8[:,::1], u2[::1], i8[:,::1])"
+    "i8[:,::1], u4[::1], i8[:,::1], i8[:,::1], u4[::1], u4[::1], i8[:,::1])"
 )
 def list_steps(
     nodes: Array, values: Array, members: Array, bins: Array,
     first: int, order: Array, spans: Array,
     tops: Array, moved: Array, examples: Array, start: int, stop: int,
-    steps: Array, reached: Array, runs: Array, items: Array, stack: Array,
+    steps: Array, reached: Array, homes: Array, runs: Array, own: Array, items: Array, stack: Array,
 ) -> int:  # fmt: skip
     """List where the rows' sums step as the feature's code goes from `start` up to `stop`.
 
     A split on the feature divides the codes and keeps the rows. Any other divides the rows and
-    keeps the codes. So each leaf is reached by some rows for some runs of codes, and each run has
-    two steps: (code, leaf, +1 or -1, and the rows' part of `reached`). Returns the count of
-    steps, or -1 if a buffer is full.
+    keeps the codes. The rows that reach a node as they are stand sorted in `order`, and change
+    nothing. Only the others, its guests, are walked. A waiting node holds its guests' part of
+    `items`, its runs of codes, and where `items` is free.
 
-    The rows that reach a node as they are stand sorted in `order`. Only the others, its guests,
-    are walked. A waiting node holds its guests' part of `items`, its runs, and where `items` is
-    free.
+    At a leaf each run has two steps, in which the guests leave their homes and return: (code, leaf,
+    +1 or -1, their part of `reached`, and where their names start in `homes`). Returns the count of
+    steps, or -1 if a buffer is full.
     """
-    n_steps = n_reached = 0
+    n_steps = n_reached = n_homes = 0
     for t in range(len(tops)):
-        own, top = order[tops[t, 1]], 0
+        node, rows, names = tops[t, 0], order[tops[t, 1]], n_homes
+        n_homes += _name_homes(nodes, values, rows, spans, node, own, homes, names, stack)
         runs[0, 0], runs[0, 1] = start, stop
-        top = _wait(stack, top, spans, tops[t, 0], 0, 0, 0, 1, 0)
+        top = _wait(stack, 0, spans, node, 0, 0, 0, 1, 0)
         while top:
             top -= 1
             node, a, b = stack[top, 0], stack[top, 1], stack[top, 2]
             run_a, run_b, free = stack[top, 3], stack[top, 4], stack[top, 5]
             column, right = nodes[node, 0], nodes[node, 3]
             if column < 0:
-                begin = n_reached
-                if begin + len(own) > len(reached) or n_steps + 2 * (run_b - run_a) > len(steps):
+                if n_reached + b - a > len(reached) or n_steps + 2 * (run_b - run_a) > len(steps):
                     return -1
-                n_reached = _copy(own, spans[node, 0], spans[node, 1], reached, n_reached)
-                n_reached = _copy(items, a, b, reached, n_reached)
+                begin, n_reached = n_reached, _copy(items, a, b, reached, n_reached)
                 for edge in range(2 * run_a, 2 * run_b):
-                    code = runs[edge >> 1, edge & 1]
-                    steps[n_steps, 0], steps[n_steps, 1] = code, node
-                    steps[n_steps, 2] = 1 - 2 * (edge & 1)
-                    steps[n_steps, 3], steps[n_steps, 4] = begin, n_reached
-                    n_steps += code < stop
+                    steps[n_steps, 0], steps[n_steps, 1] = runs[edge >> 1, edge & 1], node
+                    steps[n_steps, 2], steps[n_steps, 3] = 1 - 2 * (edge & 1), begin
+                    steps[n_steps, 4], steps[n_steps, 5] = n_reached, names
+                    n_steps += a < b
             elif moved[column]:
                 end = run_b  # waiting nodes hold only runs before this one's end
                 for left in (False, True):
@@ -316,9 +301,24 @@ def list_steps(
     return n_steps
 
 
-@_kernel(f"UniTuple(i8, 2)({_STEPS}, i8[:,::1], f8, i4[::1], i8[::1], f8[:,::1], i8[:,::1])")
+@inlined
+def _take(
+    nodes: Array, values: Array, step: Array, reached: Array, homes: Array, sums: Array
+) -> None:
+    leaf, guests = step[1], reached[step[3] : step[4]]
+    for k in range(len(homes)):
+        output, value, named = sums[nodes[leaf, 1] + k], values[leaf, k], homes[k, step[5] :]
+        if step[2] > 0:
+            for i in range(len(guests)):
+                output[guests[i] & _LOW_16] += value - named[guests[i] >> _u(16)]
+        else:
+            for i in range(len(guests)):
+                output[guests[i] & _LOW_16] -= value - named[guests[i] >> _u(16)]
+
+
+@compiled(f"UniTuple(i8, 2)({_STEPS}, i8[:,::1], f8, i4[::1], u2[::1], f8[:,::1], i8[:,::1])")
 def take_steps(
-    nodes: Array, values: Array, steps: Array, reached: Array, sums: Array,
+    nodes: Array, values: Array, steps: Array, reached: Array, homes: Array, sums: Array,
     unit: float, last_code: Array, rows: Array, raw: Array, ends: Array,
 ) -> tuple[int, int]:  # fmt: skip
     """Apply sorted steps to `sums`, a code at a time, while the buffers have room for all rows.
@@ -329,39 +329,39 @@ def take_steps(
     step = n_codes = 0
     count, n = _u(0), len(last_code)
     while step < len(steps) and n_codes < len(ends) and np.int64(count) + n < len(rows):
-        code, begin, is_first = steps[step, 0], count, last_code[0] < 0
-        if is_first:  # it touches nearly every row
-            for row in range(n):
-                rows[row], last_code[row] = row, code
-            count = _u(n)
+        code, first_step, begin, touches = steps[step, 0], step, count, 0
         while step < len(steps) and steps[step, 0] == code:
-            leaf, sign, a, b = steps[step, 1], steps[step, 2], steps[step, 3], steps[step, 4]
-            _add_leaf(nodes, values, leaf, sign, reached, a, b, sums)
-            if sign > 0 and not is_first:  # a row that leaves one leaf always enters another
-                for i in range(_u(a), _u(b)):
-                    rows[count] = reached[i]
-                    count += _u(last_code[reached[i]] != code)
-                    last_code[reached[i]] = code
+            _take(nodes, values, steps[step], reached, homes, sums)
+            touches += steps[step, 4] - steps[step, 3]
             step += 1
+        if touches >= n:  # taking all rows is then quicker than finding the touched ones
+            for row in range(_u(n)):
+                rows[count + row] = row
+            count += _u(n)
+        else:
+            for taken in range(first_step, step):
+                for i in range(_u(steps[taken, 3]), _u(steps[taken, 4])):
+                    rows[count] = row = reached[i] & _LOW_16
+                    count += _u(last_code[row] != code)
+                    last_code[row] = code
         for k in range(len(sums)):
             for i in range(begin, count):
-                raw[k, i] = sums[k, _u(rows[i])] * unit
+                raw[k, i] = sums[k, rows[i]] * unit
         ends[n_codes, 0], ends[n_codes, 1] = code, count
         n_codes += 1
     return step, n_codes
 
 
-@_kernel(f"void({_STEPS}, i8[:,::1], i8, i8, i8[::1], u4[::1], i8[:,:,::1])")
+@compiled(f"void({_STEPS}, i8[:,::1], i8, i8, i8[::1], u4[::1], i8[:,:,::1])")
 def look_up(
-    nodes: Array, values: Array, steps: Array, reached: Array, sums: Array,
+    nodes: Array, values: Array, steps: Array, reached: Array, homes: Array, sums: Array,
     start: int, stop: int, edges: Array, asked: Array, answers: Array,
 ) -> None:  # fmt: skip
     """Apply sorted steps to `sums`, and at each code copy those that `sort_asked` lists for it."""
     step = 0
     for code in range(start, stop):
         while step < len(steps) and steps[step, 0] == code:
-            leaf, sign, a, b = steps[step, 1], steps[step, 2], steps[step, 3], steps[step, 4]
-            _add_leaf(nodes, values, leaf, sign, reached, a, b, sums)
+            _take(nodes, values, steps[step], reached, homes, sums)
             step += 1
         for k in range(len(sums)):
             for i in range(_u(edges[code]), _u(edges[code + 1])):
@@ -369,7 +369,7 @@ def look_up(
                 answers[k, asked[i] >> _u(16), row] = sums[k, row]
 
 
-@_kernel("void(i8[:,::1], i8[::1], i8[::1], u4[::1])")
+@compiled("void(i8[:,::1], i8[::1], i8[::1], u4[::1])")
 def sort_asked(donors: Array, codes: Array, edges: Array, asked: Array) -> None:
     """List the items by their donor's code. `edges` starts as zeros, two more than the codes."""
     for donor in donors.flat:
@@ -383,7 +383,7 @@ def sort_asked(donors: Array, codes: Array, edges: Array, asked: Array) -> None:
             edges[place] += 1
 
 
-@_kernel("void(i8[::1], f8[::1], i8[:,::1], f8[::1], f8[::1], f8[::1], f8[::1], f8[::1])")
+@compiled("void(u2[::1], f8[::1], i8[:,::1], f8[::1], f8[::1], f8[::1], f8[::1], f8[::1])")
 def add_rises(
     rows: Array, losses: Array, ends: Array, shares: Array, tails: Array,
     last_loss: Array, receiver: Array, donor_steps: Array,

@@ -9,10 +9,10 @@ import numpy as np
 from leanon.arrays import Array
 from leanon.data.column import first_rows
 from leanon.data.table import Sources, Table
-from leanon.engines.engine import RowLoss
 from leanon.engines.responses import Responder
 from leanon.errors import LeanonError, ModelError
 from leanon.parallel import checkpoint
+from leanon.scoring.scorer import Scorer
 
 _CELLS_AT_ONCE = 4_000_000
 # Encoders and models widen rows in ways that we cannot see, as a kernel matrix does.
@@ -59,9 +59,8 @@ class PredictEngine:
 
     def pair_means(
         self,
-        response: str,
+        scorer: Scorer,
         columns: Sequence[int],
-        loss: RowLoss,
         shares: Array,
         donor_shares: Array | None = None,
     ) -> tuple[Array, Array]:
@@ -70,6 +69,8 @@ class PredictEngine:
                 "The model's answer for a row depends on the other rows, or on chance, so there "
                 "is no exact mean over pairs of rows. Pass a count of shuffles as n_repeats."
             )
+        assert scorer.response is not None
+        response, loss = scorer.response, scorer.losses
         codes, n = self.codes(columns), len(shares)
         examples = first_rows(codes)
         code_shares = np.bincount(codes, shares if donor_shares is None else donor_shares)

@@ -9,9 +9,10 @@ from leanon.arrays import Array
 from leanon.data.table import Sources, Table
 from leanon.data.target import Target
 from leanon.engines import kernel
-from leanon.engines.engine import RowLoss
+from leanon.engines.curve_losses import CurveLoss, find_curve_loss
 from leanon.engines.walks import Block, Reach, Walker
 from leanon.parallel import on_threads, thread_count
+from leanon.scoring.scorer import Scorer
 from leanon.trees.ensemble import TreeEnsemble
 from leanon.trees.links import LINKS
 
@@ -30,8 +31,7 @@ class TreeEngine:
         self._walker = walker = Walker(ensemble, table, n_jobs)
         self._reach = lru_cache(2 * thread_count(n_jobs))(walker.reach)
         self._untouched = cache(lambda response: self._respond(response, walker.sums * walker.unit))
-        rows = np.arange(table.n_rows)
-        self._own_losses = cache(lambda response, loss: loss(self.untouched(response), rows))
+        self._losses = cache(self._find_losses)
 
     @property
     def largest_sum(self) -> float:
@@ -61,9 +61,8 @@ class TreeEngine:
 
     def pair_means(
         self,
-        response: str,
+        scorer: Scorer,
         columns: Sequence[int],
-        loss: RowLoss,
         shares: Array,
         donor_shares: Array | None = None,
     ) -> tuple[Array, Array]:
@@ -73,12 +72,12 @@ class TreeEngine:
         codes = reach.coding[0]
         code_shares = np.bincount(codes, shares if donor_shares is None else donor_shares)
         tails, donor_steps = np.cumsum(code_shares[::-1])[::-1].copy(), np.zeros(len(code_shares))
+        loss, own = self._losses(scorer)
         for block in self._walker.blocks:
-            last = self._own_losses(response, loss)[block.rows].copy()
+            last = own[block.rows].copy()
             totals = (shares[block.rows].copy(), tails, last, receiver[block.rows], donor_steps)
             for rows, raw, ends in self._walker.curves(block, reach):
-                places = rows + block.first if block.first else rows
-                kernel.add_rises(rows, loss(self._respond(response, raw), places), ends, *totals)
+                kernel.add_rises(rows, loss(raw, rows, block.first), ends, *totals)
         return receiver, np.cumsum(donor_steps)[codes]
 
     def codes(self, columns: Sequence[int]) -> Array:
@@ -96,6 +95,22 @@ class TreeEngine:
         count, counts = len(reach.code_range), self._walker.binned.counts
         is_boosted = not self._ensemble.average
         return count <= _CHEAP_CODES or bool(is_boosted and count <= counts[reach.slots].sum())
+
+    def _find_losses(self, scorer: Scorer) -> tuple[CurveLoss, Array]:
+        """A loss of sums, and by it the loss of each row as it is, so that no change gives 0."""
+
+        def in_numpy(sums: Array, rows: Array, first: int) -> Array:
+            assert scorer.response is not None
+            places = np.add(rows, first, dtype=np.intp)
+            return scorer.losses(self._respond(scorer.response, sums), places)
+
+        walker, loss = self._walker, find_curve_loss(self._ensemble, scorer) or in_numpy
+        parts = [walker.sums[:, block.rows] * walker.unit for block in walker.blocks]
+        own = [
+            loss(sums, np.arange(sums.shape[1], dtype=np.uint16), block.first)
+            for block, sums in zip(walker.blocks, parts, strict=True)
+        ]
+        return loss, np.concatenate(own)
 
     def _respond(self, response: str, sums: Array) -> Array:
         raw = (sums / self._divisor if self._divisor > 1 else sums).T

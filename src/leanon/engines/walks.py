@@ -7,7 +7,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -26,7 +26,7 @@ _SHUFFLES_AT_ONCE = 8
 _ANSWERS_AT_ONCE = 64
 _SUMS_AT_ONCE = 131_072  # with fewer, threads lose time in taking turns at numpy
 _STEPS_AT_ONCE = 1 << 18
-_REACHED_AT_ONCE = 1 << 25
+_REACHED_AT_ONCE = 1 << 24
 _FEWEST_THREADED_CELLS = 200_000
 
 
@@ -147,22 +147,25 @@ class Walker:
         See `kernel.take_steps` for the three arrays. These sums are plain numbers.
         """
         n = block.order.shape[1]
-        rows = np.empty(n + 1 + max(n, _SUMS_AT_ONCE) // len(self.sums), np.int64)
+        rows = np.empty(n + 1 + max(n, _SUMS_AT_ONCE) // len(self.sums), np.uint16)
         raw, ends = np.empty((len(self.sums), len(rows))), np.empty((4096, 2), np.int64)
-        for _, steps, reached, sums in self._steps(block, reach):
+        for _, steps, *state in self._steps(block, reach):
             last_code = np.full(n, -1, np.int32)
             while len(steps):
                 checkpoint()
                 taken, n_codes = kernel.take_steps(
-                    *self._trees[:2], steps, reached, sums, self.unit, last_code, rows, raw, ends
+                    *self._trees[:2], steps, *state, self.unit, last_code, rows, raw, ends
                 )
                 steps, count = steps[taken:], ends[n_codes - 1, 1]
                 yield rows[:count], raw[:, :count], ends[:n_codes]
 
-    def _steps(self, block: Block, reach: Reach) -> Iterator[tuple[range, Array, Array, Array]]:
-        """Ranges of codes in order, each with its sorted steps, their rows, and the sums before."""
-        rest, ranges = self._without(block, reach), [reach.code_range]
-        steps, reached, *_ = scratch = self._buffers()
+    def _steps(self, block: Block, reach: Reach) -> Iterator[tuple[Any, ...]]:
+        """Ranges of codes in order, each with its sorted steps, `reached`, `homes` and the sums.
+
+        A range's last steps, at the code after it, bring the sums back to those of the rows.
+        """
+        ranges = [reach.code_range]
+        steps, reached, homes, *_ = scratch = self._buffers()
         feature = (reach.tops, reach.moved, reach.coding[1])
         while ranges:
             checkpoint()
@@ -175,7 +178,8 @@ class Walker:
                 continue
             # Numbers of 16 bits or fewer are sorted by radix.
             keys = steps[:count, 0].astype(np.min_scalar_type(codes.stop))
-            yield codes, steps.take(keys.argsort(kind="stable"), axis=0), reached, rest.copy()
+            order = keys.argsort(kind="stable")[: np.count_nonzero(keys < reach.code_range.stop)]
+            yield codes, steps.take(order, axis=0), reached, homes, self.sums[:, block.rows].copy()
 
     def _buffers(self) -> tuple[Array, ...]:
         """This thread's. Each holds at least one code's worth, so halving the codes always ends."""
@@ -184,10 +188,12 @@ class Walker:
             n_leaves = min(len(self._values) // 2 + n_trees, n_trees * n)
             n_reached = np.clip(_REACHED_AT_ONCE, (n_trees + 1) * n, 16 * n_trees * n)
             self._scratch.buffers = (
-                np.empty((max(_STEPS_AT_ONCE, 2 * n_leaves + 2), 5), np.int64),
-                np.empty(n_reached, np.uint16),
+                np.empty((max(_STEPS_AT_ONCE, 2 * n_leaves + 2), 6), np.int64),
+                np.empty(n_reached, np.uint32),
+                np.empty((self._values.shape[1], n_leaves), np.int64),
                 np.empty((max(_STEPS_AT_ONCE, 2 * self._depth + 2), 2), np.int64),
-                np.empty(2 * n * (self._depth + 1), np.uint16),
+                np.empty(n, np.uint32),
+                np.empty(2 * n * (self._depth + 1), np.uint32),
                 self._stack(),
             )
         return tuple(self._scratch.buffers)

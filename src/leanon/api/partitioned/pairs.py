@@ -120,7 +120,7 @@ class _Worker:
         for feature, engine, columns in self._routes(bench, [donors]):
             given, codes = donors.shares[feature.name], engine.codes(columns)
             roles = _padded(p, len(joined)), _padded(np.append(np.zeros(n), given), len(joined))
-            receiver, donor = engine.pair_means(scorer.response, columns, scorer.losses, *roles)
+            receiver, donor = engine.pair_means(scorer, columns, *roles)
             places = slice(n, n + len(given))
             own, rises = pd.Index(codes[places]).get_indexer(codes[:n]), receiver[:n]
             terms = [p * rises, *(p**power * rises**k for power, k in _POWERS)]
