@@ -6,7 +6,7 @@ import numpy as np
 
 from leanon.arrays import Array
 from leanon.data.table import Table
-from leanon.engines import kernel
+from leanon.engines.jit import compiled
 from leanon.errors import ModelError, cause
 from leanon.parallel import on_threads
 from leanon.trees.ensemble import TreeEnsemble
@@ -49,8 +49,13 @@ def bin_table(ensemble: TreeEnsemble, table: Table, n_jobs: int | None) -> Binne
     nodes[:, 3] = layout.right
     by_set = np.zeros(len(nodes), bool)
     by_set[list(layout.categories)] = True
+    # The least value that goes right. NaN sorts last, and no value reaches it.
+    limits = layout.threshold
+    if not ensemble.strict:
+        with np.errstate(over="ignore"):
+            limits = np.where(limits == np.inf, np.nan, np.nextafter(limits, np.inf))
     parts = on_threads(
-        lambda column: _bin_column(ensemble, table, column, by_set),
+        lambda column: _bin_column(ensemble, table, column, limits, by_set),
         list(layout.splits),
         n_jobs if table.n_rows >= _FEWEST_THREADED_ROWS else 1,
     )
@@ -69,38 +74,59 @@ def bin_table(ensemble: TreeEnsemble, table: Table, n_jobs: int | None) -> Binne
     return Binned(bins, slots, bins.max(axis=1).astype(int) + 1, nodes, np.concatenate(members))
 
 
-def _bin_column(ensemble: TreeEnsemble, table: Table, column: int, by_set: Array) -> _BinnedColumn:
+def _bin_column(
+    ensemble: TreeEnsemble, table: Table, column: int, limits: Array, by_set: Array
+) -> _BinnedColumn:
     layout = ensemble._layout
     splits = layout.splits[column]
-    sets = splits[by_set[splits]].tolist()
     try:
         numbers = np.asarray(ensemble.read(table.column(column)))
-        is_present = ~np.isnan(numbers)
+        numbers = numbers.astype(float, order="C", casting="same_kind")
     except (TypeError, ValueError) as error:
         name = table.names[column]
         raise ModelError(f"The column {name!r} is not all numbers ({cause(error)}).") from error
-    present = (np.unique if sets else np.sort)(numbers[is_present]).astype(float)
-    if sets and len(present) >= HIGHEST_BIN:
-        raise ModelError(f"Column {column} of the trees has {len(present):,} categories.")
-    side = "left" if ensemble.strict else "right"
-    cuts = np.searchsorted(present, layout.threshold[splits], side)  # type: ignore[call-overload]
-    starts = np.arange(len(present) + 1) if sets else np.unique(np.append(cuts, [0, len(present)]))
-    high, stride = np.searchsorted(starts, cuts) + 1, HIGHEST_BIN - 1
-    slot = np.maximum(high - 2, 0) // stride
-    below = _count_edges(numbers, present[starts[1:-1]])
-    parts = [below]
-    if len(starts) > HIGHEST_BIN:
-        parts = [(below - k * stride).clip(0, stride) for k in range(slot.max() + 1)]
-    bins = [(part + 1).astype(np.uint16) * is_present for part in parts]
-    members = {
-        node: np.append(layout.missing_left[node], np.isin(present, layout.categories[node]))
-        for node in sets
-    }
+    edges, members = limits[splits], {}
+    if sets := splits[by_set[splits]].tolist():
+        present = np.unique(numbers[~np.isnan(numbers)])
+        if len(present) >= HIGHEST_BIN:
+            raise ModelError(f"Column {column} of the trees has {len(present):,} categories.")
+        edges = np.append(edges, present)  # each value gets a bin of its own
+        for node in sets:
+            goes_left = np.isin(present, layout.categories[node])
+            members[node] = np.append(layout.missing_left[node], goes_left)
+    order, padded = edges.argsort(), np.empty(2 ** len(edges).bit_length() - 1)
+    padded[: len(edges)], padded[len(edges) :] = edges[order], np.nan
+    found, ranks = np.zeros(len(numbers), np.uint32), np.zeros(len(edges) + 2, np.int64)
+    _find_bins(numbers, padded, found, ranks)
+    high = np.empty(len(edges), np.int64)
+    high[order] = ranks[1:-1] + 1
+    high, stride = high[: len(splits)], HIGHEST_BIN - 1
+    slot, parts = np.maximum(high - 2, 0) // stride, [found]
+    if ranks[-1] > stride:
+        firsts = stride * np.arange(slot.max() + 1)
+        parts = [(found - first).clip(1, HIGHEST_BIN) * (found > 0) for first in firsts]
+    bins = [part.astype(np.uint16) for part in parts]
     return _BinnedColumn(bins, slot, high - slot * stride, members)
 
 
-def _count_edges(values: Array, edges: Array) -> Array:
-    padded, counts = np.full(2 ** len(edges).bit_length() - 1, np.nan), np.zeros(len(values), "i4")
-    padded[: len(edges)] = edges
-    kernel.count_edges(np.array(values, float), padded, counts.view("u4"))
-    return counts
+@compiled("void(f8[::1], f8[::1], u4[::1], i8[::1])")
+def _find_bins(values: Array, edges: Array, found: Array, ranks: Array) -> None:
+    """Number from 1 the stretches between edges that hold a value, and give each value its own.
+
+    The count of edges is 2**k - 1. `found` and `ranks` start as zeros, and `ranks[k]` ends as how
+    many of the first k stretches hold a value. All values take each step of a binary search
+    together, so that no step waits for the last.
+    """
+    step, one = np.uint64((len(edges) + 1) // 2), np.uint64(1)
+    while step:
+        for i in range(len(values)):
+            found[i] += step * np.uint64(edges[found[i] + step - one] <= values[i])
+        step >>= one
+    for i in range(len(values)):
+        found[i] += not np.isnan(values[i])
+        ranks[found[i]] = 1
+    ranks[0] = 0
+    for k in range(1, len(ranks)):
+        ranks[k] += ranks[k - 1]
+    for i in range(len(values)):
+        found[i] = ranks[found[i]]

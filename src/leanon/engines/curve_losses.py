@@ -59,7 +59,8 @@ def _format(real: Any, whole: Any, exp_terms: int, atanh_terms: int) -> _Format:
     return _Format(
         np.finfo(real).eps,
         np.finfo(real).nmant,
-        *(int(real(number).view(whole)) for number in (1, 0.5**0.5)),  # type: ignore[call-arg]
+        int(real(1).view(whole)),
+        int(real(0.5**0.5).view(whole)),
         tuple(real(1 / math.factorial(k)) for k in reversed(range(exp_terms))),
         tuple(real(1 / (2 * k + 1)) for k in reversed(range(atanh_terms))),
     )

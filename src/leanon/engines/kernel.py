@@ -97,19 +97,6 @@ def _add_leaf(
             output[rows[i]] += value
 
 
-@compiled("void(f8[::1], f8[::1], u4[::1])")
-def count_edges(values: Array, edges: Array, counts: Array) -> None:
-    """Add to `counts` how many edges are at most each value. Their number is 2**k - 1.
-
-    All values take each step of a binary search together, so that no step waits for the last.
-    """
-    step = _u((len(edges) + 1) // 2)
-    while step:
-        for i in range(len(values)):
-            counts[i] += step * _u(edges[counts[i] + step - _u(1)] <= values[i])
-        step >>= _u(1)
-
-
 @compiled(f"void({_TREES}, {_BLOCK}, i8[::1], i8[:,::1], i8[:,::1])")
 def sort_rows(
     nodes: Array, values: Array, members: Array, bins: Array,
