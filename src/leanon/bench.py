@@ -1,6 +1,7 @@
 """A model, its rows and its scorer, with the engines that answer for swapped features."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from functools import cached_property, partial
 from typing import Any
 
@@ -59,7 +60,12 @@ class Bench:
     def router(self) -> Router:
         request = self.request
         return Router(
-            request.subject, self.rows.table, request.features, self.target, request.n_jobs
+            request.subject,
+            self.rows.table,
+            request.features,
+            self.target,
+            request.n_jobs,
+            may_share=request.needs_labels,
         )
 
     @cached_property
@@ -124,11 +130,19 @@ class Bench:
             self._estimators[engine] = Estimator(units, own, scorer.metric, seed)
         return self._estimators[engine]
 
-    def scores_by_trees(self, features: Sequence[Feature]) -> bool:
-        if not self.is_scored or (response := self.scorer.response) is None:
-            return False
-        routes = (self.router.route(feature, response, self.scorer) for feature in features)
-        return any(engine.name == "tree" for engine, _ in routes)
+    @contextmanager
+    def threads_for(self, features: Sequence[Feature], *, refits: bool) -> Iterator[int | None]:
+        """The `n_jobs` for work on these features, while this context lasts.
+
+        By default no thread of ours runs beside a fit, or a call that may have threads of its own.
+        """
+        n_jobs, by_engines = self.request.n_jobs, not (self.is_scored and not self.scorer.response)
+        shared = self.router.shared if self.request.needs_labels else None
+        if refits or not by_engines:
+            yield n_jobs or 1
+        else:
+            with shared.held() if shared else nullcontext():
+                yield n_jobs or (None if shared or self._scores_by_trees(features) else 1)
 
     def caveats(self, leader: Feature) -> list[str]:
         scorer = self.scorer
@@ -144,6 +158,12 @@ class Bench:
                 changed = engine.swapped(scorer.response, columns, donors[None])[0]
             notes += driven_by_clipping(scorer, untouched, changed)
         return notes
+
+    def _scores_by_trees(self, features: Sequence[Feature]) -> bool:
+        if not self.is_scored or (response := self.scorer.response) is None:
+            return False
+        routes = (self.router.route(feature, response, self.scorer) for feature in features)
+        return all(engine.name == "tree" for engine, _ in routes)
 
     def _answer(self, response: str, X: Any) -> Array:
         return self.router.responder(response, X)

@@ -34,7 +34,7 @@ class _Trail:
     """What a method's questions have left for its result."""
 
     used: set[str] = field(default_factory=set)
-    """Any of "rng", "scorer", "sample_weight" and "within"."""
+    """Any of "rng", "scorer", "refits", "sample_weight" and "within"."""
     notes: dict[str, None] = field(default_factory=dict)
 
 
@@ -126,13 +126,10 @@ class Job:
         It may run in another process, so it must return all that it finds.
         """
         request, features = self._request, self.features
-        # Only the tree engine leaves cores idle: a model's own predict and fit have their threads.
-        spreads = request.n_jobs is not None or self._bench.scores_by_trees(features)
-        task, n_jobs = partial(self._traced, function), request.n_jobs if spreads else 1
-        answers = []
-        for feature, (answer, engine, trail) in zip(
-            features, spread(task, features, n_jobs, request.method, request.progress), strict=True
-        ):
+        task, answers = partial(self._traced, function), []
+        with self._bench.threads_for(features, refits="refits" in self._trail.used) as n_jobs:
+            traced = spread(task, features, n_jobs, request.method, request.progress)
+        for feature, (answer, engine, trail) in zip(features, traced, strict=True):
             answers.append(answer)
             self._trail.used |= trail.used
             self._trail.notes |= trail.notes
@@ -228,7 +225,7 @@ class Job:
         rows, scores it on the edited X, and returns the fall in score with its paired error.
         """
         refits = Refits(self._bench, interval)
-        self._trail.used.add("within")
+        self._trail.used |= {"within", "refits"}
         self._trail.notes |= dict.fromkeys(refits.notes)
 
         def compare(edit: Callable[[Any], Any]) -> Estimate:

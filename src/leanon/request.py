@@ -21,6 +21,7 @@ class Request:
     method: str
     options: dict[str, Any]
     by_trees: bool
+    needs_labels: bool
     scoring: Any
     train: Rows | None
     random_state: int

@@ -80,6 +80,7 @@ class Call:
             method=method.name,
             options={name: getattr(method, name) for name in option_names(type(method))},
             by_trees="trees" in method.needs,
+            needs_labels="labels" in method.needs,
             scoring=self.scoring,
             train=None if self.train is None else _like(checked_rows(*self.train), rows, subject),
             random_state=self.seed,

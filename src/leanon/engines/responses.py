@@ -1,6 +1,7 @@
 """Calling the model, and checking what it returns."""
 
-import threading
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
@@ -8,30 +9,32 @@ import numpy as np
 from leanon.adapter import ModelAdapter
 from leanon.arrays import Array
 from leanon.data.target import Target
+from leanon.engines.turns import OneAtATime
 from leanon.errors import LeanonError, ModelError, cause, listed
+
+Turn = Callable[[ModelAdapter], AbstractContextManager[ModelAdapter]]
+"""What a call to the model runs in. It gives the adapter to call."""
 
 
 class Responder:
     """A model whose answers are 2-D arrays of finite numbers; see `Target`."""
 
-    def __init__(self, adapter: ModelAdapter, target: Target) -> None:
+    def __init__(self, adapter: ModelAdapter, target: Target, turn: Turn | None = None) -> None:
         self.adapter, self.target = adapter, target
-        self._lock = threading.Lock()  # a model need not be safe for threads
+        self._turn = turn or OneAtATime()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Responder, (self.adapter, self.target)
 
     def through(self, adapter: ModelAdapter) -> "Responder":
-        """For another way into the same model, so it shares the lock."""
-        other = Responder(adapter, self.target)
-        other._lock = self._lock
-        return other
+        """For another way into the same model, so it takes the same turns."""
+        return Responder(adapter, self.target, self._turn)
 
     def __call__(self, response: str, X: Any) -> Array:
         n_rows, classes = X.shape[0], self.target.classes
         try:
-            with self._lock:
-                answer = getattr(self.adapter, response)(X)
+            with self._turn(self.adapter) as adapter:
+                answer = getattr(adapter, response)(X)
             if response == "predict_proba" and len(classes) > 1 and isinstance(answer, list):
                 answer = np.hstack(answer)
             values = np.asarray(answer).copy()  # the model may reuse its buffer

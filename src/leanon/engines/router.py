@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any
 
+import joblib
 import numpy as np
 
 from leanon.arrays import Array
@@ -19,6 +21,7 @@ from leanon.engines.engine import Engine
 from leanon.engines.linear import LinearEngine, is_linear
 from leanon.engines.predict import PredictEngine
 from leanon.engines.responses import Responder
+from leanon.engines.turns import Shared, takes_calls_at_once
 from leanon.errors import InputError, ModelError
 from leanon.scoring.scorer import Scorer
 from leanon.subject import Subject
@@ -39,12 +42,22 @@ class Router:
         features: Sequence[Feature],
         target: Target,
         n_jobs: int | None = None,
+        *,
+        may_share: bool = False,
     ) -> None:
         self._n_jobs = n_jobs
         self._subject, self._table, self._features, self._target = subject, table, features, target
         self.responder = Responder(subject.adapter, target)
         self.notes: list[str] = []
-        self._whole = PredictEngine(self.responder, table)
+        bare = replace(subject, outer=subject.inner)  # a wrapper takes no part in predicting
+        self.shared: Shared | None = None
+        """If the engines may call the model from several threads at once."""
+        self._respond = self.responder
+        if may_share and len(features) > 1 and takes_calls_at_once(bare, table.n_rows):
+            # Whatever `n_jobs` is: a model may round, or break ties, by its count of threads.
+            self.shared = Shared(max(1, joblib.cpu_count() // len(features)))
+            self._respond = Responder(bare.adapter, target, self.shared)
+        self._whole = PredictEngine(self._respond, table)
         self._lock = threading.RLock()
         self._engine_for = cache(self._choose)
 
@@ -109,7 +122,7 @@ class Router:
     def _inner(self) -> PredictEngine:
         if not self._subject.encoders:
             return self._whole
-        return PredictEngine(self.responder.through(self._subject.inner), self._inputs)
+        return PredictEngine(self._respond.through(self._subject.inner), self._inputs)
 
     @property
     def _smooth_response(self) -> str:
@@ -143,7 +156,7 @@ class Router:
         if not self._subject.has_trees:
             smooth = scorer is not None and scorer.loss and response == self._smooth_response
             if smooth and is_linear(self._subject.inner) and not self._gives_labels(response):
-                return LinearEngine(self.responder.through(self._subject.inner), self._inputs)
+                return LinearEngine(self._respond.through(self._subject.inner), self._inputs)
             return self._inner
         self._inner.untouched(response)
         try:
