@@ -34,15 +34,22 @@ def seconds(work: Workload, **options: Any) -> float:
     return timed(partial(explained, work, **options))[0]
 
 
-def speed_up(call: Callable[[int], Any]) -> float:
-    """The best of 9 runs each, in turn: on a shared machine the second core comes and goes."""
-    best = {1: np.inf, 2: np.inf}
-    for threads in (1, 2) * 9:
-        with threadpool_limits(threads):
+def speed_ups(*calls: Callable[[int], Any]) -> list[str]:
+    """Of 2 threads over 1, in 15 rounds: the median ratio, and that of the best times.
+
+    A shared core's speed changes by the second, so the calls of a round follow each other at once.
+    """
+    times = np.empty((15, len(calls), 2))
+    for turn, k, more in np.ndindex(times.shape):
+        with threadpool_limits(1 + more):
             start = time.perf_counter()
-            call(threads)
-            best[threads] = min(best[threads], time.perf_counter() - start)
-    return best[1] / best[2]
+            calls[k](1 + more)
+            times[turn, k, more] = time.perf_counter() - start
+    medians, best = np.median(times[..., 0] / times[..., 1], axis=0), times.min(axis=0)
+    return [
+        f"{median:.2f} (best to best {one / two:.2f})"
+        for median, (one, two) in zip(medians, best, strict=True)
+    ]
 
 
 def added_megabytes(work: Workload) -> tuple[float, float]:
@@ -77,11 +84,13 @@ def main() -> None:
             print(f"{kind}, {change}: {seconds(workload(kind, **change)) / base:.1f} times as long")
     for factor in (1, 10) if joblib.cpu_count() > 1 else ():
         work = replace(wide, X=np.tile(wide.X, (factor, 1)), y=np.tile(wide.y, factor))
-        ours = speed_up(lambda threads, work=work: explained(work, n_jobs=threads))
-        theirs = speed_up(lambda _, work=work: work.model.predict_proba(work.X))
+        ours, theirs = speed_ups(
+            lambda threads, work=work: explained(work, n_jobs=threads),
+            lambda _, work=work: work.model.predict_proba(work.X),
+        )
         print(
-            f"xgboost-wide, {len(work.y):,} rows: 2 threads are {ours:.2f} times as fast as 1, "
-            f"and {theirs:.2f} in the model's own predict"
+            f"xgboost-wide, {len(work.y):,} rows: 2 threads are {ours} times as fast as 1, "
+            f"and {theirs} in the model's own predict"
         )
     for factor in (1, 100):
         X = np.tile(wide.X, (factor, 1))

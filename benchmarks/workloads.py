@@ -21,6 +21,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.svm import SVR
 from xgboost import XGBClassifier, XGBRegressor
 
 
@@ -100,6 +101,7 @@ def catalogue(housing_csv: Path | None) -> dict[str, Callable[[], Workload]]:
         ),
         "mlp": lambda: black_box(MLPClassifier(max_iter=50, random_state=0)),
         "neighbours": lambda: black_box(KNeighborsClassifier(25)),
+        "support-vectors": lambda: black_box(SVR()),
         "tiny-linear": lambda: tiny(LogisticRegression(max_iter=1000)),
         "tiny-forest": lambda: tiny(RandomForestClassifier(random_state=0)),
         "tiny-xgboost": lambda: tiny(XGBClassifier()),

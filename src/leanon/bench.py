@@ -144,20 +144,22 @@ class Bench:
             with shared.held() if shared else nullcontext():
                 yield n_jobs or (None if shared or self._scores_by_trees(features) else 1)
 
-    def caveats(self, leader: Feature) -> list[str]:
+    def caveats(self, leader: Feature, *, clipped_elsewhere: bool) -> list[str]:
         scorer = self.scorer
         if scorer.response is None:
             return []
-        changed = untouched = self.router.untouched(scorer.response)
+        untouched = self.router.untouched(scorer.response)
         parts = self.untouched.parts
         notes = no_better_than_a_constant(scorer, untouched, parts[0]) if parts else []
-        if scorer.loss is not None and scorer.metric == "log_loss":
-            if leader.name in self.engines:
-                engine, columns = self.router.route(leader, scorer.response, scorer)
-                donors = np.random.default_rng(0).permutation(len(untouched))
-                changed = engine.swapped(scorer.response, columns, donors[None])[0]
-            notes += driven_by_clipping(scorer, untouched, changed)
-        return notes
+        if not (scorer.may_have_clipped or clipped_elsewhere):
+            return notes
+        clipping = driven_by_clipping(scorer, untouched, untouched)
+        if not clipping and leader.name in self.engines:
+            engine, columns = self.router.route(leader, scorer.response, scorer)
+            donors = np.random.default_rng(0).permutation(len(untouched))
+            changed = engine.swapped(scorer.response, columns, donors[None])[0]
+            clipping = driven_by_clipping(scorer, untouched, changed)
+        return notes + clipping
 
     def _scores_by_trees(self, features: Sequence[Feature]) -> bool:
         if not self.is_scored or (response := self.scorer.response) is None:

@@ -34,7 +34,7 @@ class _Trail:
     """What a method's questions have left for its result."""
 
     used: set[str] = field(default_factory=set)
-    """Any of "rng", "scorer", "refits", "sample_weight" and "within"."""
+    """Any of "rng", "scorer", "clipping", "refits", "sample_weight" and "within"."""
     notes: dict[str, None] = field(default_factory=dict)
 
 
@@ -266,7 +266,9 @@ class Job:
             raise PluginError(f"The method {request.method!r} gave NaN or infinity. Give numbers.")
         scored = bench.is_scored or "scorer" in self._trail.used
         ours = [*request.notes, *(self._attribution.notes if request.by_trees else [])]
-        ours += bench.caveats(self.features[importances.argmax()]) if scored else []
+        if scored:
+            leader = self.features[importances.argmax()]
+            ours += bench.caveats(leader, clipped_elsewhere="clipping" in self._trail.used)
         ours += [*bench.engine_notes, *self._trail.notes, *self._ignored(scored)]
         return Result(
             method=request.method,
@@ -308,6 +310,7 @@ class Job:
         """With what the call left behind, as this may be a copy of the job in another process."""
         answer, bench = function(feature), self._bench
         used = self._trail.used | ({"scorer"} if bench.is_scored else set())
+        used |= {"clipping"} if bench.is_scored and bench.scorer.may_have_clipped else set()
         notes = dict.fromkeys(bench.engine_notes) | self._trail.notes
         return answer, bench.engines.get(feature.name), _Trail(used, notes)
 

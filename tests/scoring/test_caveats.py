@@ -1,5 +1,7 @@
+import joblib
 import numpy as np
 import pytest
+from sklearn.ensemble import GradientBoostingClassifier
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 
@@ -57,3 +59,14 @@ def test_clipping_that_only_shuffles_bring_about_is_noted():
     expected = share * (np.log(0.999) - np.log(np.finfo(np.float32).eps))
     assert result.to_frame().loc[0, "importance"] == pytest.approx(expected, rel=0.05)
     assert any("clips at 1.2e-07" in note for note in result.notes)
+
+
+@pytest.mark.parametrize("backend", ["threading", "loky"])
+def test_clipping_that_only_the_pairs_of_a_tree_model_bring_about_is_noted(backend):
+    y = X[:, 0] > 0
+    model = GradientBoostingClassifier(n_estimators=50, learning_rate=2, max_depth=1).fit(X, y)
+    assert model.score(X, y) == 1
+    with joblib.parallel_config(backend=backend, n_jobs=2):
+        result = leanon.importance(model, X, y)
+    assert result.exact
+    assert any("clips at 2.2e-16" in note for note in result.notes)

@@ -21,6 +21,7 @@ Answer = Callable[[str, Any], Array]
 """From the name of a response and X to the model's prediction."""
 
 _ALL = slice(None)
+_SURE_MISTAKE = 15  # a little under the log loss at which float32 clips
 
 
 class Scorer:
@@ -50,6 +51,8 @@ class Scorer:
         """The name of scikit-learn's function, if it is one of theirs."""
         self.loss: Loss | None = None
         self.response: str | None = None
+        self.may_have_clipped = False
+        """Whether any row's log loss so far was high enough for that."""
         self._form: Form | None = None
         self._is_checked = self._takes_one_column = False
         if is_metric(self._scorer):
@@ -64,7 +67,14 @@ class Scorer:
                 f"The model's predict returned the shape {predictions.shape}, but y has "
                 f"{truth.shape[1]} columns. Pass y in the form that the model was fitted on."
             )
-        return self.loss.of_rows(predictions, truth.take(rows, axis=0), self.target)
+        return self.watched(self.loss.of_rows(predictions, truth.take(rows, axis=0), self.target))
+
+    def watched(self, losses: Array) -> Array:
+        """The same losses. All pass through here, also those that an engine computes itself."""
+        outputs = self.truth.values.shape[1]
+        if self.metric == "log_loss" and losses.max(initial=0) * outputs > _SURE_MISTAKE:
+            self.may_have_clipped = True
+        return losses
 
     def of_predictions(self, predictions: Array) -> float:
         return self.with_parts(predictions)[0]
