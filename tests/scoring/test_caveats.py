@@ -64,7 +64,7 @@ def test_clipping_that_only_shuffles_bring_about_is_noted():
 @pytest.mark.parametrize("backend", ["threading", "loky"])
 def test_clipping_that_only_the_pairs_of_a_tree_model_bring_about_is_noted(backend):
     y = X[:, 0] > 0
-    model = GradientBoostingClassifier(n_estimators=50, learning_rate=2, max_depth=1).fit(X, y)
+    model = GradientBoostingClassifier(n_estimators=50, learning_rate=20, max_depth=1).fit(X, y)
     assert model.score(X, y) == 1
     with joblib.parallel_config(backend=backend, n_jobs=2):
         result = leanon.importance(model, X, y)
