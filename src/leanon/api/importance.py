@@ -65,7 +65,7 @@ def importance(
     random_state
         The seed of the shuffles.
     n_jobs
-        leanon's threads; by default one for each core, where that is safe. It never changes the result.
+        leanon's threads; by default one for each core where safe. It never changes the result.
     progress
         "auto" shows a bar on long work in a terminal or a notebook.
     registry
