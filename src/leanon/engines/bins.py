@@ -104,7 +104,7 @@ def _bin_column(
     slot, parts = np.maximum(high - 2, 0) // stride, [found]
     if ranks[-1] > stride:
         firsts = stride * np.arange(slot.max() + 1)
-        parts = [(found - first).clip(1, HIGHEST_BIN) * (found > 0) for first in firsts]
+        parts = [(found.astype(int) - k).clip(1, HIGHEST_BIN) * (found > 0) for k in firsts]
     bins = [part.astype(np.uint16) for part in parts]
     return _BinnedColumn(bins, slot, high - slot * stride, members)
 
