@@ -136,9 +136,10 @@ class Bench:
 
         By default no thread of ours runs beside a fit, or a call that may have threads of its own.
         """
-        n_jobs, by_engines = self.request.n_jobs, not (self.is_scored and not self.scorer.response)
+        n_jobs = self.request.n_jobs
+        scorer_calls_model = self.is_scored and self.scorer.response is None
         shared = self.router.shared if self.request.needs_labels else None
-        if refits or not by_engines:
+        if refits or scorer_calls_model:
             yield n_jobs or 1
         else:
             with shared.held() if shared else nullcontext():

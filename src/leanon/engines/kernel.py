@@ -69,6 +69,16 @@ def _push(stack: Array, top: int, node: int, a: int, b: int) -> int:
 
 
 @inlined
+def _push_sorted(
+    stack: Array, top: int, nodes: Array, spans: Array, node: int, a: int, b: int
+) -> int:
+    """Keep a split's children for later, where its rows a..b already stand sorted in `order`."""
+    middle = a + spans[node + 1, 1] - spans[node + 1, 0]
+    top = _push(stack, top, nodes[node, 3], middle, b)
+    return _push(stack, top, node + 1, a, middle)  # type: ignore[no-any-return]
+
+
+@inlined
 def _wait(
     stack: Array, top: int, spans: Array, node: int, a: int, b: int,
     run_a: int, run_b: int, free: int,
@@ -134,9 +144,7 @@ def remove_leaves(
             top -= 1
             node, a, b = stack[top, 0], stack[top, 1], stack[top, 2]
             if nodes[node, 0] >= 0:
-                middle = a + spans[node + 1, 1] - spans[node + 1, 0]
-                top = _push(stack, top, nodes[node, 3], middle, b)
-                top = _push(stack, top, node + 1, a, middle)
+                top = _push_sorted(stack, top, nodes, spans, node, a, b)
             else:
                 _add_leaf(nodes, values, node, -1, order[tree], a, b, sums)
 
@@ -214,9 +222,7 @@ def _name_homes(
         top -= 1
         node, a, b = stack[top, 0], stack[top, 1], stack[top, 2]
         if nodes[node, 0] >= 0:
-            middle = a + spans[node + 1, 1] - spans[node + 1, 0]
-            top = _push(stack, top, nodes[node, 3], middle, b)
-            top = _push(stack, top, node + 1, a, middle)
+            top = _push_sorted(stack, top, nodes, spans, node, a, b)
         else:
             for i in range(_u(a), _u(b)):
                 own[i] = (count << 16) | rows[i]
