@@ -27,6 +27,7 @@ class AccumulatedLocalEffects(CurveMethod):
     name = "ale"
     heading = "Accumulated local effects"
     is_centred = True
+    predictions_beside = 2
 
     def estimate(
         self, job: leanon.Job, model: leanon.ScaledModel, grid: Grid

@@ -23,6 +23,7 @@ from leanon_effects.rows import Array, Rows, Spread, count_rows, summed
 Sums = TypeVar("Sums")
 
 _MOST_LEVELS, _FEWEST_ROWS = 1000, 10
+_FEW_POINTS, _FEW_LEVELS = 12, 20
 
 
 class Curve(NamedTuple):
@@ -101,6 +102,8 @@ class CurveMethod(leanon.Method):
 
     heading: ClassVar[str]
     is_centred: ClassVar[bool]
+    predictions_beside: ClassVar[int] = 0
+    """The most that it takes for a row and a feature, beside one for each point."""
 
     scale: str = "response"
     """"response" or "margin"."""
@@ -108,10 +111,14 @@ class CurveMethod(leanon.Method):
     """From a feature's name to the points of its axis."""
     max_points: int = 100
     """The most points on an axis of numbers or dates, without the one for missing values."""
+    max_predictions: int | None = None
+    """Where the model itself must answer, fewer points and a sample of the rows keep to this."""
 
     def __post_init__(self) -> None:
         check_scale(self.scale)
         check_count("max_points", self.max_points, 2)
+        if self.max_predictions is not None:
+            check_count("max_predictions", self.max_predictions, 1)
         if not (self.values is None or isinstance(self.values, Mapping)):
             raise leanon.InputError(
                 "values must be a dict from a feature's name to its points, such as "
@@ -126,8 +133,8 @@ class CurveMethod(leanon.Method):
     def compute(self, job: leanon.Job) -> leanon.Effects:
         features = features_with_axes(job, job.features)
         notes = self._check_features(job, features)
-        grid = make_grid(job, features, self.max_points, _MOST_LEVELS, self.values or {})
         model = job.model.on_scale(self.scale)
+        job, grid, on_sample = self._within_budget(job, model, features)
         curves, totals = self.estimate(job, model, grid)
         n_rows = count_rows(job)
         has_intervals = 1.0
@@ -165,10 +172,47 @@ class CurveMethod(leanon.Method):
             method=self.name,
             is_centred=self.is_centred,
             title=f"{self.heading} on {n_rows:,} rows",
-            exact=model.is_repeatable,
+            exact=model.is_repeatable and not on_sample,
             n_rows=n_rows,
-            notes=(*totals.notes, *notes, *grid.notes),
+            notes=(*totals.notes, *notes, *on_sample, *grid.notes),
         )
+
+    def _within_budget(
+        self, job: leanon.Job, model: leanon.ScaledModel, features: Mapping[leanon.Feature, Levels]
+    ) -> tuple[leanon.Job, Grid, list[leanon.Note]]:
+        """The job and the grid to use, and a note if that job has only a sample of the rows."""
+        values, n_rows = self.values or {}, job.n_rows
+        grid = make_grid(job, features, self.max_points, _MOST_LEVELS, values)
+        if self.max_predictions is None:
+            return job, grid, []
+        if job.partitions is not None:
+            raise leanon.InputError("A Dask X does not take max_predictions. Pass fewer rows.")
+        predicted = [feature for feature in features if model.predicts_curve(feature)]
+
+        def rows_that_fit(grid: Grid) -> int:
+            each = 1 + sum(len(grid.donors[f]) + self.predictions_beside for f in predicted)
+            return (self.max_predictions or 0) // each
+
+        if not predicted or rows_that_fit(grid) >= n_rows:
+            return job, grid, []
+        grid = make_grid(job, features, min(self.max_points, _FEW_POINTS), _FEW_LEVELS, values)
+        if (size := rows_that_fit(grid)) >= n_rows:
+            return job, grid, []
+        if size < _FEWEST_ROWS:
+            raise leanon.InputError(
+                f"{self.max_predictions:,} predictions are too few for the curves of "
+                f"{len(predicted):,} features.",
+                remedy=leanon.Remedy("Allow more, or choose fewer ", ("features",), "."),
+            )
+        note = leanon.Note(
+            f"To keep to {self.max_predictions:,} predictions, the curves are on a sample of "
+            f"{size:,} of the {n_rows:,} rows.",
+            code="sample_only",
+            meaning=f"The curves come from a sample of {size:,} of the {n_rows:,} rows, so they "
+            "are approximate.",
+        )
+        rows = np.sort(job.rng().choice(n_rows, size, replace=False))
+        return job.subset(rows), grid.with_own_table(job.table), [note]
 
     def _check_features(
         self, job: leanon.Job, features: Mapping[leanon.Feature, Levels]

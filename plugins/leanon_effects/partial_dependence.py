@@ -6,7 +6,7 @@ import numpy as np
 
 import leanon
 from leanon_effects.curves import Curve, CurveMethod, Totals, sum_over_rows
-from leanon_effects.grid import Grid
+from leanon_effects.grid import Grid, listed
 from leanon_effects.mixes import described, unseen_mixes
 from leanon_effects.rows import Array, Rows
 
@@ -73,6 +73,8 @@ class PartialDependence(CurveMethod):
             f"Some curves rest on mixes of values that do not occur: {described(mixes)}.",
             leanon.Remedy("To stay near the rows that exist, pass ", ("method", "ale"), "."),
             code="unseen_mixes",
+            meaning=f"The curves of {listed([feature.name for feature, *_ in mixes])} partly rest "
+            "on combinations of values that never occur. Their sizes may not hold for real cases.",
             features=[feature.name for feature, *_ in mixes],
         )
         return curves, replace(totals, notes=[*totals.notes, note])

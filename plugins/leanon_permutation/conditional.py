@@ -22,6 +22,7 @@ class Conditional(Permutation):
     """The fall in score when a feature comes from rows that are alike in the other features."""
 
     name = "conditional"
+    removal = "when its values are shuffled among similar rows"
     description = (
         "Conditional importance is how much worse the model scores when a feature's values are "
         "taken from rows that are alike in the other features."
@@ -71,6 +72,7 @@ class Conditional(Permutation):
             "roughly alike, and even a copy of another feature keeps some importance.",
             leanon.Remedy("Pass more rows, or a smaller ", ("leaf_size",), "."),
             code="few_leaves",
+            meaning="There are few rows, so even a copy of another feature can seem to matter.",
         )
         return replace(result, notes=(*result.notes, note))
 
@@ -120,5 +122,7 @@ def _note_on_excess(names: Sequence[Hashable]) -> leanon.Note:
             "To learn what a new model would lose without it, use ", ("method", "drop_column"), "."
         ),
         code="conditional_excess",
+        meaning=f"The figures for {shown} are probably too high, since other features carry nearly "
+        "the same information.",
         features=names,
     )

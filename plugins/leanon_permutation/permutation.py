@@ -29,6 +29,7 @@ class Permutation(leanon.Method):
         "Permutation importance is how much worse the model scores when a feature's values are "
         "taken from other rows."
     )
+    removal = "when its values are shuffled among the rows"
     interval_option = "intervals"
     runs_on_partitions = True
 

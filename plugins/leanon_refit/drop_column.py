@@ -19,6 +19,7 @@ class DropColumn(leanon.Method):
     name = "drop_column"
     needs = frozenset({"rows", "labels", "train"})
     uses = frozenset({"scoring", "sample_weight", "within"})
+    removal = "when the model is fitted again without it"
     description = (
         "Drop-column importance is how much worse the model scores when it is fitted again without "
         "the feature."

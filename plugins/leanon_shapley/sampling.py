@@ -190,4 +190,5 @@ class SampledValues:
             f"budget of {budget:,} predictions for each row. They still add up.",
             leanon.Remedy("To halve their standard errors, pass ", ("budget", 4 * budget), "."),
             code="sampled",
+            meaning="The reasons for single rows were estimated by sampling, and are approximate.",
         )

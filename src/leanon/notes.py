@@ -1,8 +1,12 @@
 """Notes and remedies: text for the user, with data from which the command rewords it."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
+
+from leanon.cautions import MEANINGS
+
+_MOST_NAMED = 8
 
 Setting = tuple[str] | tuple[str, Any]
 """A keyword of leanon's functions or an option of a method, alone or with a value."""
@@ -71,6 +75,9 @@ class Note(str):
         A fixed name for this kind of note, for programs to test. Its wording may change.
     features : iterable, optional
         The names of the features that it is about.
+    meaning : str, optional
+        What it means for someone who does not program. A page shows that among its cautions, or
+        else the finding. "" keeps the note to the page's last section.
 
     Examples
     --------
@@ -83,6 +90,7 @@ class Note(str):
     remedy: Remedy | None
     code: str
     features: tuple[Hashable, ...]
+    meaning: str | None = None
 
     def __new__(
         cls,
@@ -91,16 +99,23 @@ class Note(str):
         *,
         code: str = "",
         features: Iterable[Hashable] = (),
+        meaning: str | None = None,
     ) -> Self:
         if isinstance(remedy, str):
             remedy = Remedy(remedy)
         note = super().__new__(cls, finding if remedy is None else f"{finding} {remedy}")
         note.finding, note.remedy = str(finding), remedy
-        note.code, note.features = code, tuple(features)
+        note.code, note.features, note.meaning = code, tuple(features), meaning
         return note
 
     def __getnewargs_ex__(self) -> tuple[tuple[Any, ...], dict[str, Any]]:
-        return (self.finding, self.remedy), {"code": self.code, "features": self.features}
+        return (self.finding, self.remedy), self._keywords()
+
+    def _keywords(self) -> dict[str, Any]:
+        return {"code": self.code, "features": self.features, "meaning": self.meaning}
+
+    def _with_remedy(self, remedy: Remedy | str | None) -> "Note":
+        return Note(self.finding, remedy, **self._keywords())
 
 
 def as_note(text: str) -> Note:
@@ -111,7 +126,26 @@ def as_note(text: str) -> Note:
 def prefixed(prefix: str, text: str) -> Note:
     """The same note, after words that say where it holds."""
     note = as_note(text)
-    return Note(prefix + note.finding, note.remedy, code=note.code, features=note.features)
+    keywords = note._keywords() | {"meaning": caution(note) and prefix + caution(note)}
+    return Note(prefix + note.finding, note.remedy, **keywords)
+
+
+def caution(text: str) -> str:
+    """A note in the words of someone who does not program, or "" if it does not concern them."""
+    note = as_note(text)
+    if note.meaning is not None:
+        return note.meaning
+    if note.code not in MEANINGS:
+        return note.finding
+    names = [f"\u201c{name}\u201d" for name in note.features[:_MOST_NAMED]]
+    if len(note.features) > _MOST_NAMED:
+        names.append(f"{len(note.features) - _MOST_NAMED:,} more")
+    return MEANINGS[note.code].format(in_a_row(names) or "some features")
+
+
+def in_a_row(texts: Sequence[str]) -> str:
+    """Such as "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(texts[:-1]), *texts[-1:]]))
 
 
 def unique_notes(texts: Iterable[str]) -> tuple[Note, ...]:

@@ -19,7 +19,7 @@ from leanon_effects.rows import Array, Rows, summed
 _JOINT_POINTS, _JOINT_LEVELS = 24, 60
 # Of the standard deviation of the predictions. A smaller strength is the rounding of a true 0.
 _NOISE = 1e-10
-_PAIRS_CHECKED_FOR_MIXES = 10
+_PAIRS_CHECKED_FOR_MIXES, _FEW_LEAVES = 10, 200_000
 
 
 @dataclass(frozen=True)
@@ -41,10 +41,15 @@ class PairInteractions(leanon.Method):
     """For a model with neither trees nor coefficients, the size of the sample."""
     max_features: int = 10
     """For such a model, how many of the features that interact most are paired."""
+    max_predictions: int | None = None
+    """For such a model, a smaller sample, fewer pairs and no joint effects keep to this. Trees with
+    more leaves than that, and than 200,000, then count as such a model too."""
 
     def __post_init__(self) -> None:
         check_scale(self.scale)
         check_count("max_features", self.max_features, 2)
+        if self.max_predictions is not None:
+            check_count("max_predictions", self.max_predictions, 1)
         if self.max_rows is not None:
             check_count("max_rows", self.max_rows, 2)
             if self.max_rows > MOST_ROWS:
@@ -73,7 +78,8 @@ class PairInteractions(leanon.Method):
         floor = _NOISE**2 * found.prediction
         ranked = sorted(found.pairs, key=lambda pair: -found.pairs[pair][0].max())
         interacting = [pair for pair in ranked if (found.pairs[pair][0] > floor).any()]
-        drawn = ranked if pairs is not None else interacting[: solver.n_joint_effects]
+        is_asked = pairs is not None and self.max_predictions is None
+        drawn = ranked if is_asked else interacting[: solver.n_joint_effects]
         levels = features_with_axes(job, {model.features[k]: k for pair in drawn for k in pair})
         drawn = [pair for pair in drawn if all(model.features[k] in levels for k in pair)]
         values, effects, shares, notes = {}, {}, {}, []
@@ -109,11 +115,17 @@ class PairInteractions(leanon.Method):
     def _solver(self, job: leanon.Job, model: leanon.ScaledModel) -> Solver:
         if model.is_linear:
             return LinearSolver(job, model)
-        if model.trees is not None:
+        if model.trees is not None and not self._has_too_many_leaves(model.trees):
             from leanon_effects.interactions.trees import TreeSolver  # imports numba
 
             return TreeSolver(job, model)
-        return SampledSolver(job, model, self.max_rows, self.max_features)
+        return SampledSolver(job, model, self.max_rows, self.max_features, self.max_predictions)
+
+    def _has_too_many_leaves(self, trees: Sequence[leanon.FlatTrees]) -> bool:
+        """A leaf takes about as long as a deep forest's prediction for a row."""
+        n_leaves = sum(int((each.right < 0).sum()) for each in trees)
+        budget = self.max_predictions
+        return budget is not None and n_leaves > max(budget, _FEW_LEAVES)
 
 
 def _pair(a: int, b: int) -> Pair:
@@ -206,7 +218,11 @@ def _notes_on_scale(model: leanon.ScaledModel, asked: str) -> list[leanon.Note]:
         "The model shows no margin, so the strengths are in its probabilities. There, features "
         "can seem to interact only because probabilities end at 0 and 1."
     )
-    return [leanon.Note(finding, code="no_margin")]
+    meaning = (
+        "Two features can seem to act together only because a probability cannot go below 0% or "
+        "above 100%."
+    )
+    return [leanon.Note(finding, code="no_margin", meaning=meaning)]
 
 
 def _notes_on_mixes(job: leanon.Job, pairs: Sequence[Pair]) -> list[leanon.Note]:
@@ -219,4 +235,5 @@ def _notes_on_mixes(job: leanon.Job, pairs: Sequence[Pair]) -> list[leanon.Note]
         "pair can seem to interact only because its features go together."
     )
     names = dict.fromkeys(feature.name for mix in mixes for feature in mix[:2])
-    return [leanon.Note(finding, code="unseen_mixes", features=names)]
+    meaning = "Some features can seem to act together only because their values go together."
+    return [leanon.Note(finding, code="unseen_mixes", features=names, meaning=meaning)]

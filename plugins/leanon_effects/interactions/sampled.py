@@ -12,22 +12,28 @@ from leanon_effects.interactions.strengths import Pair, Strengths
 from leanon_effects.rows import Array, Rows, Spread, count_rows
 
 _USUAL_PREDICTIONS, _FEWEST_ROWS, MOST_ROWS = 5_000_000, 100, 10_000
-_USUAL_FEATURES = 10
+_USUAL_FEATURES, _FEW_FEATURES, _FEWEST_IN_A_BUDGET = 10, 5, 20
 _ROWS_AT_ONCE, _CELLS_AT_ONCE = 100_000, 4_000_000
 
 
 class SampledSolver:
     """See `Solver`. A feature or a pair takes a prediction for every two rows of the sample."""
 
-    n_joint_effects = 6
-
     def __init__(
-        self, job: leanon.Job, model: leanon.ScaledModel, max_rows: int | None, max_features: int
+        self,
+        job: leanon.Job,
+        model: leanon.ScaledModel,
+        max_rows: int | None,
+        max_features: int,
+        max_predictions: int | None,
     ) -> None:
         n_used = len(model.used_features)
         n_tables = n_used + comb(min(n_used, _USUAL_FEATURES), 2)
-        usual = max(_FEWEST_ROWS, isqrt(_USUAL_PREDICTIONS // max(n_tables, 1)))
-        sample = Rows.of(job).sample(max_rows or usual, job.rng())[1]
+        size = max_rows or max(_FEWEST_ROWS, isqrt(_USUAL_PREDICTIONS // max(n_tables, 1)))
+        self.n_joint_effects = 6 if max_predictions is None else 0
+        if max_predictions is not None:
+            size, max_features = _within_budget(job, size, max_features, max_predictions)
+        sample = Rows.of(job).sample(size, job.rng())[1]
         self._model, self._inputs = model, model.inputs(sample.table)
         self._shares = sample.weights / sample.weights.sum()
         self._max_features, self._n_all_rows = max_features, count_rows(job)
@@ -96,12 +102,31 @@ class SampledSolver:
         return Spread.of(values.T, self._shares).variance
 
 
+def _within_budget(job: leanon.Job, size: int, max_features: int, budget: int) -> tuple[int, int]:
+    """The rows and the paired features. Pairs give way first, down to those of a few features."""
+    n_features, size = len(job.features), min(size, job.n_rows)
+
+    def rows_that_fit(paired: int) -> int:
+        return isqrt(budget // (1 + n_features + comb(min(paired, n_features), 2)))
+
+    while max_features > _FEW_FEATURES and rows_that_fit(max_features) < size:
+        max_features -= 1
+    if rows_that_fit(max_features) < min(size, _FEWEST_IN_A_BUDGET):
+        raise leanon.InputError(
+            f"{budget:,} predictions are too few for the pairs of {n_features:,} features.",
+            remedy=leanon.Remedy("Allow more, or choose fewer ", ("features",), "."),
+        )
+    return min(size, rows_that_fit(max_features)), max_features
+
+
 def _note_on_rows(n_rows: int, n_all: int) -> leanon.Note:
     return leanon.Note(
-        f"The model is no sum of trees on this scale, so a sample of {n_rows:,} of the {n_all:,} "
-        "rows was used.",
+        f"The model is no sum of trees on this scale, or too large a one for the budget, so a "
+        f"sample of {n_rows:,} of the {n_all:,} rows was used.",
         leanon.Remedy("For a larger one, pass ", ("max_rows",), "."),
         code="sample_only",
+        meaning=f"The partners come from a sample of {n_rows:,} of the {n_all:,} rows, so their "
+        "strengths and their order are rough.",
     )
 
 
@@ -111,5 +136,6 @@ def _note_on_features(names: Sequence[object], n_all: int) -> leanon.Note:
         f"{listed(names)}.",
         leanon.Remedy("For others, pass ", ("max_features",), " or ", ("pairs",), "."),
         code="leading_features",
+        meaning=f"Partners were sought only among {listed(names)}.",
         features=names,
     )

@@ -29,6 +29,7 @@ from leanon.jobs.given_rows import (
 )
 from leanon.jobs.job import Job
 from leanon.jobs.method import Method
+from leanon.jobs.request import Request
 from leanon.jobs.segments import block_named, each_alone, sharing_donors, subset_maker
 from leanon.results.comparison import Comparison
 from leanon.runtime.progress import showing
@@ -121,19 +122,13 @@ def importance_by(
         raise InputError(
             f"{request.method.title} reads no rows, so it has no segments. Use another."
         )
-    is_target = isinstance(by, str) and isinstance(y, str) and by == y
     X, train = along_axis(X, train, ours.get("feature_axis"))
     given = GivenRows(X, y, sample_weight, within, ours.get("clusters"), ours.get("offset"))
     of_fit = train_sample_weight, train_within, ours.get("train_offset"), ours.get("fit_params")
     training = training_like(request, GivenTraining(train, *of_fit), given)
     fitted_on = checked_train(request, training, of_fit[-1])
-    X, values = taken_out(X, y=y, sample_weight=sample_weight, offset=given.offset)
-    if is_target:
-        by = values["y"]
-    elif isinstance(by, str) and not is_dask(X):
-        by = block_named(by, X)
-    X, (by, clusters) = named_labels(request, X, by=by, clusters=given.clusters)
-    given = given._replace(X=X, clusters=clusters, **values)
+    given, by = with_segment_labels(request, given, by)
+    X = given.X
 
     with nullcontext() if is_dask(X) else showing(request.method.name, request.progress):
         if is_dask(X):
@@ -160,3 +155,15 @@ def importance_by(
         return job_for(replace(fixed, feature_groups=groups), own, fitted_on)
 
     return each_alone(job, known, job_of_segment, segments)
+
+
+def with_segment_labels(request: Request, given: GivenRows, by: Any) -> tuple[GivenRows, Any]:
+    """The rows and `by`, with values in place of the names of columns."""
+    y = given.y
+    X, values = taken_out(given.X, y=y, sample_weight=given.sample_weight, offset=given.offset)
+    if isinstance(by, str) and isinstance(y, str) and by == y:
+        by = values["y"]
+    elif isinstance(by, str) and not is_dask(X):
+        by = block_named(by, X)
+    X, (by, clusters) = named_labels(request, X, by=by, clusters=given.clusters)
+    return given._replace(X=X, clusters=clusters, **values), by

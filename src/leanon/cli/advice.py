@@ -38,7 +38,7 @@ def note_for_command(
     if note.remedy is None:
         return note
     remedy = in_flags(note.remedy, has_groups=has_groups, own_flags=own_flags)
-    return Note(note.finding, remedy, code=note.code, features=note.features)
+    return note._with_remedy(remedy)
 
 
 def error_for_command(error: Exception, own_flags: Collection[str] = ()) -> str:

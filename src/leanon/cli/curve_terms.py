@@ -16,7 +16,7 @@ from leanon.results.outputs import labels
 
 def effects_in_file_terms(answer: Effects, axes: FileAxes, *, renames: bool = True) -> Effects:
     """The same numbers. Without `renames`, the features keep the names that a report has."""
-    names = _names(answer, axes) if renames else {name: name for name in answer.feature_groups}
+    names = _names(answer, axes, renames)
     values, orders = _points(answer, axes)
 
     def arranged(parts: Mapping[Hashable, Array], axis: int = 0) -> dict[Hashable, Array]:
@@ -35,9 +35,11 @@ def effects_in_file_terms(answer: Effects, axes: FileAxes, *, renames: bool = Tr
     )
 
 
-def interactions_in_file_terms(answer: Interactions, axes: FileAxes) -> Interactions:
-    """The same numbers."""
-    names, outputs = _names(answer, axes), _outputs(answer, axes)
+def interactions_in_file_terms(
+    answer: Interactions, axes: FileAxes, *, renames: bool = True
+) -> Interactions:
+    """The same numbers. `renames` is as for effects."""
+    names, outputs = _names(answer, axes, renames), _outputs(answer, axes)
     values, orders = _points(answer, axes)
 
     def arranged(
@@ -71,11 +73,13 @@ def interactions_in_file_terms(answer: Interactions, axes: FileAxes) -> Interact
     )
 
 
-def _names(answer: Effects | Interactions, axes: FileAxes) -> dict[Hashable, Hashable]:
+def _names(
+    answer: Effects | Interactions, axes: FileAxes, renames: bool
+) -> dict[Hashable, Hashable]:
     """A feature that is named after the model's input gets the name of the file's column."""
     names = {}
     for name, inputs in answer.feature_groups.items():
-        column = axes.columns_of(inputs)[0] if list(inputs) == [name] else name
+        column = axes.columns_of(inputs)[0] if renames and list(inputs) == [name] else name
         names[name] = name if column in answer.feature_groups else column
     return names
 

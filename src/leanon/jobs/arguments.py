@@ -115,6 +115,7 @@ def method_spec(method: Method, registry: PluginLookup) -> MethodSpec:
         runs_on_partitions=bool(declared(method, "runs_on_partitions")),
         judges_correlation=declared(method, "judges_correlation"),
         scores_change=declared(method, "scores_change"),
+        removal=declared(method, "removal"),
         kind=type(method),
         source=registry._source_of(type(method)),
     )

@@ -11,6 +11,7 @@ from leanon.data.fingerprint import fingerprint
 from leanon.data.types import Array
 from leanon.errors import PluginError
 from leanon.inference.estimate import Estimate, OfSegment, notes_on_intervals
+from leanon.jobs.context import context_of
 from leanon.jobs.evaluator import Evaluator
 from leanon.jobs.method_output import OutputChecker
 from leanon.jobs.request import Request
@@ -126,6 +127,7 @@ def new_result(
         versions=versions_used(request),
         _are_shares=method.gives_shares,
         _model=type(request.unwrapped.outer.model).__name__,
+        _context=context_of(request),
         _fingerprint=None if rows is None else fingerprint(rows, is_classifier, n_rows),
         **numbers.as_fields(),
     )

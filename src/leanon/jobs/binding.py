@@ -4,6 +4,8 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import fields, replace
 from typing import Any
 
+import pandas as pd
+
 from leanon.data.feature import Feature
 from leanon.data.labelled import is_one_hot
 from leanon.data.rows import Rows, checked_offset, checked_rows, group_codes
@@ -74,7 +76,7 @@ def bind(
         offset = checked_offset(offset, bound.explained.n_rows)
         require_offset(bound.unwrapped, bound.sample or bound.explained, offset)
         return replace(bound, explained_offset=offset)
-    unwrapped = unwrapped or request.unwrap(rows)
+    request, unwrapped = with_target_name(request, y), unwrapped or request.unwrap(rows)
     if "trees" in method.needs:
         require_trees(request, unwrapped)
 
@@ -107,6 +109,13 @@ def bind(
         notes=notes + doubts,
         is_part=whole is not None,
     )
+
+
+def with_target_name(request: Request, y: RowValues) -> Request:
+    """That of a Series, or those of a frame's columns."""
+    names = y.columns if isinstance(y, pd.DataFrame) else [getattr(y, "name", None)]
+    text = ", ".join(name for name in names if isinstance(name, str))
+    return replace(request, target_name=text) if text else request
 
 
 def _bind_background(

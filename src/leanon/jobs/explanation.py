@@ -8,19 +8,20 @@ from typing import Any
 from leanon.data.rows import checked_rows
 from leanon.data.stacking import stacked
 from leanon.data.training import TrainingRows
-from leanon.engines.scaled.model import ScaledModel
+from leanon.data.types import FeatureGroups
 from leanon.errors import ModelError, listed
 from leanon.features.groups import given_groups, one_hot_blocks
 from leanon.features.resolution import fixed_groups
+from leanon.jobs.added_answers import AddedAnswers, Additions, Unasked, beside
 from leanon.jobs.binding import bind, require_data, require_trees
 from leanon.jobs.given_rows import GivenRows, checked_train
 from leanon.jobs.job import Job
 from leanon.jobs.overfitting import marks_of, notes_on_marks
 from leanon.jobs.request import BoundRequest, MethodSpec, Request
 from leanon.jobs.run import run
+from leanon.jobs.skill import skill_of
 from leanon.models.unwrapped import UnwrappedModel, aligned, input_adapter
 from leanon.notes import Note, Remedy, unique_notes
-from leanon.results.effects import Effects
 from leanon.results.explanation import Explanation, mixed_features
 from leanon.results.result import Result
 from leanon.runtime.progress import showing
@@ -32,8 +33,9 @@ def explain_rows(
     training: GivenRows | None,
     fit_params: Any,
     impurity: MethodSpec | None,
-    curves: MethodSpec | None,
-) -> Explanation:
+    additions: Additions,
+) -> tuple[Explanation, FeatureGroups]:
+    """Also the groups that give the same features on these rows alone."""
     rows = checked_rows(*held_out[:4], any_labels=request.takes_any_labels)
     train = checked_train(request, training, fit_params)
     unwrapped = request.unwrap(rows)
@@ -48,7 +50,7 @@ def explain_rows(
 
     with showing(request.method.name, request.progress):
         job = _job(request, held_out, train, unwrapped)
-        effects_job = None if curves is None else _job_for_effects(job, curves)
+        added = AddedAnswers(job, additions)
         main = _result(job)
     all_notes: list[str] = [*notes, *main.notes]
     on_training = None
@@ -61,19 +63,14 @@ def explain_rows(
             with showing(request.method.name, request.progress):
                 on_training = _result(_job(request, training, train, None))
 
-    effects = None
-    if effects_job is not None:
-        with showing(effects_job._request.method.name, request.progress):
-            answer = run(effects_job)
-        assert isinstance(answer, Effects)
-        effects = answer
-        all_notes += effects.notes
+    effects, interactions, examples = added.effects(), added.interactions(), added.examples()
+    all_notes += [*added.notes, *added.note_on_budget()]
 
     shares = None
     has_random_splits = getattr(unwrapped.inner, "_kind", None) == "outlier_detector"
     if impurity is not None and unwrapped.has_trees and not has_random_splits:
         # All features, or the outputs that an encoder mixes would not show.
-        by_trees = replace(_beside(job, impurity), chosen_features=None)
+        by_trees = replace(beside(job, impurity), chosen_features=None)
         try:
             require_trees(by_trees, unwrapped)
             shares = _result(_with_engines_of(job, by_trees))
@@ -92,14 +89,19 @@ def explain_rows(
 
     # A change in the prediction is no gain, so it cannot show what was memorised.
     marks = marks_of(main, None if request.method.scores_change else on_training, rows)
-    return Explanation(
+    report = Explanation(
         importance=main,
         train=on_training,
         impurity=shares,
         effects=effects,
+        interactions=interactions,
+        examples=examples,
         notes=unique_notes([*notes_on_marks(marks, main, on_training, shares), *all_notes]),
         _marks=tuple(marks.values()),
+        _skill=None if main.baseline is None else skill_of(job._evaluator),
+        _lists_directions=not isinstance(additions.curves, Unasked),
     )
+    return report, groups
 
 
 def _job(
@@ -115,28 +117,11 @@ def _result(job: Job) -> Result:
     return result
 
 
-def _beside(job: Job, method: MethodSpec) -> BoundRequest:
-    """The request for another method on the same model and rows, which scores nothing."""
-    rows = replace(job._evaluator.rows, within=None)
-    return replace(job._request, method=method, scoring=None, rows=rows, train=None, notes=())
-
-
 def _with_engines_of(job: Job, request: BoundRequest) -> Job:
     """So the trees are read and checked once."""
     other = Job(request)
     other._evaluator.share_router(job._evaluator)
     return other
-
-
-def _job_for_effects(job: Job, method: MethodSpec) -> Job:
-    """From now on, the tree engine sums the rows' curves as it passes through them for `job`."""
-    request, rows, router = job._request, job._evaluator.rows, job._evaluator.router
-    if not request.unwrapped.has_trees or method.options.get("scale") != "response":
-        return Job(_beside(job, method))
-    arguments = request.unwrapped, request.features, rows.table, "response", request.n_jobs
-    model = ScaledModel(*arguments, router)
-    model._share_curves(router, rows)
-    return Job(replace(_beside(job, method), scaled={"response": model}))
 
 
 def _lacking_for_training(held_out: GivenRows, training: GivenRows) -> Note | None:

@@ -49,6 +49,9 @@ class Method:
         A sentence on what its numbers mean, for the HTML page.
     unit : str, optional
         The label of their axis. By default the score's name, or else the method's.
+    removal : str, optional
+        If its numbers are falls in score from the baseline, words that say when, such as "when its
+        values are shuffled among the rows". A report then gives them in the target's units.
     gives_shares : bool, default False
         Whether its numbers are shares of a whole, to be shown as percentages.
     interval_option : str, optional
@@ -105,6 +108,7 @@ _DECLARATIONS: dict[str, tuple[Any, Callable[[Any], bool]]] = {
     "uses": (None, _is_set_of_uses),
     "description": (None, lambda value: isinstance(value, str)),
     "unit": (None, lambda value: isinstance(value, str)),
+    "removal": (None, lambda value: isinstance(value, str)),
     "gives_shares": (False, lambda value: isinstance(value, bool | np.bool_ | int)),
     "interval_option": (None, lambda value: isinstance(value, str)),
     "prepare": (None, callable),

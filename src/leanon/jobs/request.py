@@ -36,6 +36,7 @@ class MethodSpec:
     runs_on_partitions: bool
     judges_correlation: bool
     scores_change: bool = False
+    removal: str | None = None
     kind: type
     source: str
     """The plugin or the module that it is from, for errors that its author must mend."""
@@ -76,6 +77,8 @@ class Request:
     """To suggest for a model that has none."""
     methods_without_labels: Sequence[str] = ()
     """Those that give importances from the rows alone, to suggest if there is no y."""
+    target_name: str = ""
+    """That of y, once it is known."""
 
     @property
     def takes_any_labels(self) -> bool:

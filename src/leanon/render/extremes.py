@@ -40,4 +40,6 @@ def extremes_view(view: ImportanceView) -> FrameView:
         frame=frame,
         page_frame=pd.concat([frame, pd.DataFrame(values, index, titles)], axis=1),
         draw=draw,
+        tables=view.tables,
+        sources=view.sources,
     )

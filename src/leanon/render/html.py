@@ -1,74 +1,66 @@
 """A view as a page that stands alone, or as a notebook's output."""
 
 import base64
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
 import jinja2
-import numpy as np
 
+from leanon.notes import caution
 from leanon.render.colours import colour, line_style
-from leanon.render.frames import as_bars, text_columns
+from leanon.render.frames import TextColumn, as_bars, text_columns
 from leanon.render.names import printable
-from leanon.render.view import AnyView, FrameView, ImportanceView, Series
+from leanon.render.report_view import Report
+from leanon.render.scale import Scale
+from leanon.render.view import AnyView, FrameView
 
-_CHART_ROWS, _NOTEBOOK_ROWS, _PAGE_ROWS, _MOST_COLUMNS = 30, 50, 2000, 50
+_CHART_ROWS, _NOTEBOOK_ROWS, _SECTION_ROWS, _PAGE_ROWS, _MOST_COLUMNS = 30, 50, 100, 2000, 50
 
 
 @dataclass(frozen=True)
-class Scale:
-    """From numbers to percentages of a chart's width."""
+class _Frame:
+    """What a template shows of a `FrameView`."""
 
-    start: float
-    stop: float
-
-    @classmethod
-    def of(cls, members: Sequence[Series]) -> "Scale":
-        ends = np.concatenate([[0.0], *(x for s in members for x in (s.values, s.low, s.high))])
-        ends = ends[np.isfinite(ends)]
-        return cls(float(ends.min()), float(ends.max()) if ends.any() else 1.0)
-
-    def at(self, number: float) -> float:
-        return round(100 * min(max((number - self.start) / (self.stop - self.start), 0), 1), 2)
-
-    def span(self, one: float, other: float) -> str:
-        """The style of a box between two numbers, or "" if one is missing."""
-        if math.isnan(one) or math.isnan(other):
-            return ""
-        left, right = sorted((self.at(one), self.at(other)))
-        return f"left:{left}%;width:{right - left:.2f}%"
-
-    def ticks(self, is_share: bool) -> dict[str, float]:
-        """Round numbers within the scale, and their places."""
-        size = self.stop - self.start
-        power = 10.0 ** math.floor(math.log10(size / 4))
-        step = next(power * k for k in (1, 2, 5, 10) if size / (power * k) <= 4.5)
-        steps = range(math.ceil(self.start / step - 1e-9), math.floor(self.stop / step + 1e-9) + 1)
-        return {
-            f"{100 * k * step:.3g}%" if is_share else f"{k * step:,.5g}": self.at(k * step)
-            for k in steps
-        }
+    columns: list[TextColumn]
+    excerpt: str
+    picture: str
+    """An SVG file in base 64, or ""."""
 
 
-def page(view: AnyView) -> str:
+def page(view: AnyView | Report) -> str:
     """A whole document, which loads nothing else."""
+    if isinstance(view, Report):
+        return _report(view)
     if isinstance(view, FrameView):
         if view.page_frame is not None:
             view = replace(view, frame=view.page_frame)
-        return _frame_html("frame_page.html", view, _PAGE_ROWS)
-    return _templates().get_template("page.html").render(view=view, top=view.head(_CHART_ROWS))
+        return _rendered("frame_page.html", view=view, frame=_frame(view, _PAGE_ROWS))
+    return _rendered("page.html", view=view, top=view.head(_CHART_ROWS))
 
 
 def fragment(view: AnyView) -> str:
     """A notebook's output, which has no script."""
     if isinstance(view, FrameView):
-        return _frame_html("frame_notebook.html", view, _NOTEBOOK_ROWS)
-    return _templates().get_template("notebook.html").render(view=view.head(_NOTEBOOK_ROWS))
+        return _rendered("frame_notebook.html", view=view, frame=_frame(view, _NOTEBOOK_ROWS))
+    return _rendered("notebook.html", view=view.head(_NOTEBOOK_ROWS))
 
 
-def _frame_html(template: str, view: FrameView, most_rows: int) -> str:
+def _report(view: Report) -> str:
+    from leanon.render.curve_chart import common_scale, curve_chart  # matplotlib is slow to import
+
+    scale = common_scale(each.figure.curve for each in view.details.values() if each.figure)
+    sections = [
+        (each, _frame(each, _SECTION_ROWS))
+        if isinstance(each, FrameView)
+        else (each.head(_SECTION_ROWS), None)
+        for each in view.sections
+    ]
+    values = {"curve_scale": scale, "curve_chart": curve_chart, "sections": sections}
+    return _rendered("report.html", view=view, **values)
+
+
+def _frame(view: FrameView, most_rows: int) -> _Frame:
     from leanon.render.picture import picture  # matplotlib is slow to import
 
     shown, excerpt, svg = view.frame.iloc[:most_rows, :_MOST_COLUMNS], "", b""
@@ -79,25 +71,40 @@ def _frame_html(template: str, view: FrameView, most_rows: int) -> str:
         )
     if view.draw is not None or as_bars(view) is not None:
         svg = picture(view, "svg", titled=False)
-    values = {"columns": text_columns(shown), "picture": base64.b64encode(svg).decode()}
-    return _templates().get_template(template).render(values, view=view, excerpt=excerpt)
+    return _Frame(text_columns(shown), excerpt, base64.b64encode(svg).decode())
 
 
-def _settings(view: ImportanceView) -> dict[str, list[str]]:
-    """Under each heading that applies to any source, the text of every source."""
-    settings: dict[str, list[str]] = {}
-    for source in view.sources.values():
+def _rendered(template: str, **values: object) -> str:
+    return _templates().get_template(template).render(values)
+
+
+def _cautions(notes: Sequence[str]) -> list[str]:
+    return list(dict.fromkeys(filter(None, map(caution, notes))))
+
+
+def _settings(view: AnyView) -> dict[str, list[str]]:
+    """Under each heading, its one text, or else each text with the sources that have it."""
+    sources: dict[str, dict[str, list[str]]] = {}
+    for title, source in view.sources.items():
         for heading, text in source.settings.items():
-            settings.setdefault(heading, []).append(text)
-    return {heading: texts for heading, texts in settings.items() if any(texts)}
+            by_text = sources.setdefault(heading, {})
+            if text:
+                by_text.setdefault(text, []).append(title)
+    return {heading: _told(by_text) for heading, by_text in sources.items() if by_text}
 
 
-def _descriptions(view: ImportanceView) -> list[str]:
+def _told(sources_by_text: dict[str, list[str]]) -> list[str]:
+    if len(sources_by_text) == 1:
+        return list(sources_by_text)
+    return [f"{text} (for {', '.join(titles)})" for text, titles in sources_by_text.items()]
+
+
+def _descriptions(view: AnyView) -> list[str]:
     texts = (source.description for source in view.sources.values())
     return list(dict.fromkeys(text for text in texts if text))
 
 
-def _versions(view: ImportanceView) -> list[str]:
+def _versions(view: AnyView) -> list[str]:
     each = (source.versions.items() for source in view.sources.values())
     return list(dict.fromkeys(f"{name} {version}" for items in each for name, version in items))
 
@@ -112,7 +119,8 @@ def _templates() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     templates.filters["printable"] = printable
-    templates.globals.update(colour=colour, scale_of=Scale.of)
+    templates.globals.update(colour=colour, scale_of=Scale.of, cautions=_cautions)
+    templates.globals.update(text_columns=text_columns)
     templates.globals.update(is_dashed=lambda number: line_style(number)["linestyle"] != "-")
     templates.globals.update(settings=_settings, descriptions=_descriptions, versions=_versions)
     return templates

@@ -12,6 +12,14 @@ def printable(value: object) -> str:
     return "".join(c if _is_harmless(c) else repr(c)[1:-1] for c in str(value))
 
 
+def quoted(value: object) -> str:
+    """For a sentence. A name that runs from right to left does not reorder the words around it."""
+    text = printable(value)
+    if any(unicodedata.bidirectional(character) in ("R", "AL") for character in text):
+        text = f"\u2068{text}\u2069"
+    return f"\u201c{text}\u201d"
+
+
 def _is_harmless(character: str) -> bool:
     is_joiner = character in "\u200c\u200d"  # part of the spelling in Persian, Hindi and emoji
     return character.isprintable() or is_joiner or unicodedata.category(character) == "Zs"

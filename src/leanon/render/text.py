@@ -48,7 +48,15 @@ def as_text(
         groups.append(printable(text))
     notes = [_with_fixed_settings(note, word_note(note)) for note in map(as_note, view.notes)]
     sections = [*_section("Columns taken together", groups), *_section("Notes", notes)]
-    return "\n".join([view.title, *view.summary, "", *table, *sections])
+    opening = map(_paragraph, view.opening if isinstance(view, ImportanceView) else ())
+    return "\n".join([view.title, *view.summary, *opening, "", *table, *sections])
+
+
+def _paragraph(text: str) -> str:
+    indent = "  " if text.startswith("- ") else ""
+    return textwrap.fill(
+        text, _WIDTH, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
+    )
 
 
 def _importance_table(view: ImportanceView, rest: str) -> list[str]:

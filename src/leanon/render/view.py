@@ -48,6 +48,11 @@ class Series:
             self, values=self.values[:count], low=self.low[:count], high=self.high[:count]
         )
 
+    def with_intervals(self) -> list[str]:
+        """Each value, followed by its interval if it has one."""
+        cells = zip(*map(self.written, (self.values, self.low, self.high)), strict=True)
+        return [f"{value} ({low} to {high})" if low else value for value, low, high in cells]
+
     def written(self, numbers: Array) -> list[str]:
         """Format its values, or one end of its intervals, in the style that they all share."""
         style = "z.1%" if self.is_share else number_style([*self.values, *self.low, *self.high])
@@ -89,6 +94,9 @@ class FrameView(View):
     """The answer's own plot. Without one, the table's numbers are drawn as bars."""
     page_frame: pd.DataFrame | None = None
     """A wider table, which a page shows in place of `frame`."""
+    tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)
+    sources: Mapping[str, Provenance] = field(default_factory=dict)
+    """With `tables`, as in `ImportanceView`."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,6 +108,10 @@ class ImportanceView(View):
     marks: Mapping[Hashable, str] = field(default_factory=dict)
     """A few words beside a row."""
     directions: Directions | None = None
+    opening: Sequence[str] = ()
+    """Paragraphs that stand before the table."""
+    tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)
+    """Further ones for a page, under their headings."""
     n_hidden: int = 0
     row_noun: str = "features"
     prints_intervals: bool = True

@@ -7,13 +7,14 @@ import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self, overload
 
 import pandas as pd
 
 from leanon.errors import PluginError, listed
 from leanon.notes import Note, as_note, unique_notes
 from leanon.render.names import printable
+from leanon.render.report_view import Report
 from leanon.render.text import as_text
 from leanon.render.view import AnyView, FrameView
 from leanon.results.json_fields import AnswerReader, UnsavableError, read_field, write_field
@@ -34,7 +35,9 @@ class Answer(ABC):
     The subclass sets `kind` and defines `to_frame`. It then prints, shows in a notebook, plots and
     saves, and `leanon.read_json` rebuilds it from its fields. It may also define `plot`, and
     `summary()` for a shorter frame to show in place of `to_frame()`. `title`, `description` and
-    `feature_groups` are optional too, each as a field, a property or a class attribute.
+    `feature_groups` are optional too, each as a field, a property or a class attribute. So is
+    `shows_rows`: whether its table or its plot has single rows of the data. A report that has the
+    answer as a section says so, and without it says that it may.
 
     Parameters
     ----------
@@ -102,17 +105,32 @@ class Answer(ABC):
 
         return draw_bars(bars_of(self._view()), ax, max_features)
 
-    def to_html(self, path: FilePath) -> None:
+    @overload
+    def to_html(self, path: FilePath) -> None: ...
+
+    @overload
+    def to_html(self, path: None = None) -> str: ...
+
+    def to_html(self, path: FilePath | None = None) -> str | None:
         """Write one page that needs no network.
 
         Parameters
         ----------
-        path : str or path-like
+        path : str or path-like, optional
             A failure leaves an earlier file there as it was.
+
+        Returns
+        -------
+        str or None
+            The page's text, if there is no path.
         """
         from leanon.render.html import page
 
-        write_atomically(path, page(self._view()).encode())
+        text = page(self._page())
+        if path is None:
+            return text
+        write_atomically(path, text.encode())
+        return None
 
     def to_json(self, path: FilePath) -> None:
         """Write a file for `leanon.read_json`.
@@ -125,12 +143,12 @@ class Answer(ABC):
         write_atomically(path, document(self._record_with_kind()).encode())
 
     def __repr__(self) -> str:
-        return as_text(self._view())
+        return as_text(self._table())
 
     def _repr_html_(self) -> str:
         from leanon.render.html import fragment
 
-        return fragment(self._view())
+        return fragment(self._table())
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """The notes in a pickle of release 0.1.0 are plain strings."""
@@ -145,6 +163,13 @@ class Answer(ABC):
         answer = copy.copy(self)  # dataclasses.replace would run __post_init__ again
         object.__setattr__(answer, "notes", unique_notes([*first, *own]))
         return answer
+
+    def _page(self) -> AnyView | Report:
+        return self._view()
+
+    def _table(self) -> AnyView:
+        """What a terminal and a notebook show."""
+        return self._view()
 
     def _view(self) -> AnyView:
         name, summary = type(self).__name__, getattr(self, "summary", None)

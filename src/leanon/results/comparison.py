@@ -29,7 +29,7 @@ from leanon.results.result import Result, feature_index
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_MOST_DIFFERENCES = 1_000_000
+_MOST_DIFFERENCES, _DIFFERENCES_ON_A_PAGE = 1_000_000, 30
 _MOST_WITH_INTERVALS = 3
 """The text of more results has no room for their intervals."""
 _USUAL_TITLE = "Importances side by side"
@@ -48,6 +48,7 @@ class Comparison(Answer):
     """
 
     kind = "comparison"
+    shows_rows = False
 
     results: dict[Any, Result]
     _title: str = _USUAL_TITLE
@@ -208,6 +209,30 @@ class Comparison(Answer):
 
     def _view(self) -> AnyView:
         return extremes_view(self._all_series()) if self._are_many else self._all_series()
+
+    def _page(self) -> AnyView:
+        """With the largest differences of all pairs, or against the first of very many results."""
+        if len(self.results) < 2 or not self._has_one_unit:
+            return self._view()
+        n_pairs = len(self.results) * (len(self.results) - 1) // 2
+        is_large = n_pairs * len(self.feature_groups) > _MOST_DIFFERENCES // 10
+        table = self.differences(against=next(iter(self.results)) if is_large else None)
+        heading = "Differences from the first" if is_large else "Differences"
+        if len(table) > _DIFFERENCES_ON_A_PAGE:
+            heading += f": the largest {_DIFFERENCES_ON_A_PAGE} of {len(table):,}"
+        table, labels = table.head(_DIFFERENCES_ON_A_PAGE), self._labels
+        titles = list(self.results)
+        first, second = ([labels[titles.index(t)] for t in table[k]] for k in ("first", "second"))
+        verdicts = np.where(table["p_holm"] < 0.05, "clear", "may be chance")
+        shown = {
+            "feature": table["feature"],
+            "difference": [f"{b} less {a}" for a, b in zip(first, second, strict=True)],
+            "size": table["difference"],
+            "95% from": table["ci_low"],
+            "95% to": table["ci_high"],
+            "among all these tests": np.where(table["p_holm"].isna(), "not tested", verdicts),
+        }
+        return replace(self._view(), tables={heading: pd.DataFrame(shown)})
 
     def _all_series(self) -> ImportanceView:
         features, labels, results = self.feature_groups, self._labels, list(self.results.values())

@@ -59,6 +59,7 @@ class Contributions(Answer):
     """
 
     kind = "leanon.contributions"
+    shows_rows = True
 
     values: Array
     errors: Array | None

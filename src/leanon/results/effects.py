@@ -70,6 +70,7 @@ class Effects(Answer):
     """
 
     kind = "leanon.effects"
+    shows_rows = False
 
     values: Mapping[Hashable, pd.Series]
     effects: Mapping[Hashable, Array]

@@ -2,18 +2,32 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
+from leanon.render.amounts import Unit
+from leanon.render.report_view import Report
 from leanon.render.view import ImportanceView, Series
 from leanon.results.answer import Answer
+from leanon.results.comparison import Comparison
+from leanon.results.contributions import Contributions
 from leanon.results.effects import Effects
+from leanon.results.interactions import Interactions
 from leanon.results.json_fields import AnswerReader
 from leanon.results.json_format import Record, entries, entry
 from leanon.results.json_notes import read_notes, write_notes
+from leanon.results.report.builder import ReportBuilder
 from leanon.results.result import Result
+from leanon.results.skill import Skill
+
+_ADDED: dict[str, type[Answer]] = {
+    "effects": Effects,
+    "interactions": Interactions,
+    "segments": Comparison,
+    "examples": Contributions,
+}
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -29,19 +43,38 @@ class Explanation(Answer):
     impurity : Result or None
         Each feature's share of the fall in impurity, if the model has trees.
     effects : Effects or None
-        Each feature's curve, if it was asked for.
+        Each feature's curve. It has single rows' curves only if it was asked for.
+    interactions : Interactions or None
+        The pairs of features that act together.
+    segments : Comparison or None
+        The importance in each segment, if it was asked for.
+    examples : Contributions or None
+        Some rows' reasons, if they were asked for.
+    sections : tuple of Answer
+        Further answers for the page.
+    unit : str
+        That of the target, or "".
     notes : tuple of Note
         What to know about this model and this data before trusting the numbers.
     """
 
     kind = "explanation"
+    shows_rows = False
 
     importance: Result
     train: Result | None
     impurity: Result | None
     effects: Effects | None = None
+    interactions: Interactions | None = None
+    segments: Comparison | None = None
+    examples: Contributions | None = None
+    sections: tuple[Answer, ...] = ()
+    unit: str = ""
     _marks: tuple[str, ...]
     """For each of `feature_groups`, its entry in the column `note`."""
+    _skill: Skill | None = None
+    _lists_directions: bool = True
+    """False if the curves were not asked for, so that the frame keeps its released columns."""
 
     @property
     def feature_groups(self) -> dict[Hashable, list[Hashable]]:
@@ -63,7 +96,8 @@ class Explanation(Answer):
         -------
         pandas.DataFrame
             The columns are always `importance`, `ci_low`, `ci_high`, `train`, `impurity` and
-            `note`, with NaN where there is no figure. With `effects`, `direction` follows.
+            `note`, with NaN where there is no figure. If `effects` were asked for,
+            `direction` follows.
         """
         own = self.importance.to_frame(level, p_values)
         frame = own.reindex(columns=["importance", "ci_low", "ci_high"])
@@ -71,7 +105,7 @@ class Explanation(Answer):
         for title in ("train", "impurity"):
             frame[title] = beside[title].values if title in beside else np.nan
         frame["note"] = [self._marks[k] for k in self.importance._order]
-        if self.effects is not None:
+        if self.effects is not None and self._lists_directions:
             frame["direction"] = list(self._directions().values())
         if p_values:
             frame[["p_value", "p_holm"]] = own[["p_value", "p_holm"]].to_numpy()
@@ -121,6 +155,26 @@ class Explanation(Answer):
             sources={title: result._provenance() for title, result in sources.items()},
         )
 
+    def _table(self) -> ImportanceView:
+        return self._builder().table()
+
+    def _page(self) -> Report:
+        return self._builder().page()
+
+    def _builder(self) -> ReportBuilder:
+        return ReportBuilder(
+            view=self._view(),
+            importance=self.importance,
+            train=self.train,
+            effects=self.effects,
+            interactions=self.interactions,
+            segments=self.segments,
+            examples=self.examples,
+            sections=self.sections,
+            skill=self._skill,
+            unit=Unit(self.unit),
+        )
+
     def _record(self) -> Record:
         return {
             **write_notes(self.notes),
@@ -128,14 +182,24 @@ class Explanation(Answer):
             "importance": self.importance._record(),
             "train": self.train and self.train._record(),
             "impurity": self.impurity and self.impurity._record(),
-            **({} if self.effects is None else {"effects": self.effects._record()}),
+            **{key: part._record() for key in _ADDED if (part := getattr(self, key)) is not None},
+            "sections": [section._record_with_kind() for section in self.sections],
+            "unit": self.unit,
+            "skill": self._skill and self._skill.record(),
+            "lists_directions": self._lists_directions,
         }
 
     @classmethod
     def _from_record(cls, record: Record, read_answer: AnswerReader) -> Self:
         importance = Result._from_record(entry(record, "importance", dict), read_answer)
         train, impurity = (entry(record, key, dict, None) for key in ("train", "impurity"))
-        effects = entry(record, "effects", dict) if "effects" in record else None
+        record = {"sections": [], "unit": "", "skill": None, "lists_directions": True} | record
+        added: dict[str, Any] = {
+            key: kind._from_record(entry(record, key, dict), read_answer)
+            for key, kind in _ADDED.items()
+            if key in record
+        }
+        skill = entry(record, "skill", dict, None)
         marks = tuple(entries(record, "marks", str))
         if len(marks) != len(importance.feature_groups):
             raise ValueError("'marks' needs an entry for each feature")
@@ -143,9 +207,13 @@ class Explanation(Answer):
             importance=importance,
             train=None if train is None else Result._from_record(train, read_answer),
             impurity=None if impurity is None else Result._from_record(impurity, read_answer),
-            effects=None if effects is None else Effects._from_record(effects, read_answer),
+            **added,
+            sections=tuple(map(read_answer, entries(record, "sections", dict))),
+            unit=entry(record, "unit", str),
             notes=read_notes(record),
             _marks=marks,
+            _skill=None if skill is None else Skill.of_record(skill),
+            _lists_directions=entry(record, "lists_directions", bool),
         )
 
 

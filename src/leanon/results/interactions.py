@@ -55,6 +55,7 @@ class Interactions(Answer):
     """
 
     kind = "leanon.interactions"
+    shows_rows = False
 
     pairs: pd.DataFrame
     totals: pd.DataFrame

@@ -27,7 +27,8 @@ def _details(note: Note) -> Record:
         parts = [part if isinstance(part, str) else list(part) for part in note.remedy.parts]
         remedy = {"parts": write_value(parts), "needs_python": note.remedy.needs_python}
     features = write_value(list(note.features))
-    return {"code": note.code, "features": features, "finding": note.finding, "remedy": remedy}
+    details = {"code": note.code, "features": features, "finding": note.finding, "remedy": remedy}
+    return details if note.meaning is None else details | {"meaning": note.meaning}
 
 
 def _note(text: str, details: Record) -> Note:
@@ -38,11 +39,12 @@ def _note(text: str, details: Record) -> Note:
         needs_python = entry(saved, "needs_python", bool)
         settings = (part if isinstance(part, str) else tuple(part) for part in parts)
         remedy = Remedy(*settings, needs_python=needs_python)
-    note = Note(finding, remedy, code=code, features=features)
+    meaning = entry(details, "meaning", str) if "meaning" in details else None
+    note = Note(finding, remedy, code=code, features=features, meaning=meaning)
     if note == text:
         return note
     # A setting held an object that came back in another form. The saved words are what counts.
     if remedy is not None and text.startswith(f"{finding} "):
         words = Remedy(text.removeprefix(f"{finding} "), needs_python=remedy.needs_python)
-        return Note(finding, words, code=code, features=features)
-    return Note(text, code=code, features=features)
+        return note._with_remedy(words)
+    return Note(text, **note._keywords())

@@ -8,6 +8,7 @@ import numpy as np
 
 from leanon.data.types import Array
 from leanon.errors import InputError
+from leanon.results.context import Context
 from leanon.results.json_format import Record, entries, entry
 from leanon.results.json_notes import read_notes, write_notes
 from leanon.results.json_values import Json, read_number, read_value, write_number, write_value
@@ -46,6 +47,7 @@ def result_record(fields: Mapping[str, Any]) -> Record:
         "method": fields["method"],
         "options": {name: write_value(value) for name, value in fields["options"].items()},
         "model": fields["_model"],
+        "context": fields["_context"].record(),
         "scoring": fields["scoring"],
         "baseline": None if fields["baseline"] is None else write_number(fields["baseline"]),
         "exact": bool(fields["exact"]),
@@ -108,6 +110,7 @@ def result_fields(record: Record) -> dict[str, Any]:
         "engines": {name: e for name, e in zip(names, engines, strict=True) if e is not None},
         "versions": entry(record, "versions", dict),
         "_model": entry(record, "model", str, None),
+        "_context": Context.of_record(entry({"context": {}} | record, "context", dict)),
         "_importance": importance,
         "_std_error": errors,
         "_dof": dof,

@@ -13,11 +13,14 @@ from leanon.notes import Remedy
 from leanon.render.names import printable
 from leanon.render.view import ImportanceView, Provenance, Series
 from leanon.results.answer import Answer
+from leanon.results.context import Context
 from leanon.results.intervals import adjusted_skew, holm, interval, p_above_zero
 from leanon.results.json_fields import AnswerReader
 from leanon.results.json_format import Record
 from leanon.results.json_result import result_fields, result_record
 from leanon.results.migration import missing_declarations
+
+_UNKNOWN = Context()
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -57,6 +60,7 @@ class Result(Answer):
     """
 
     kind = "result"
+    shows_rows = False
 
     method: str
     options: dict[str, Any]
@@ -77,6 +81,7 @@ class Result(Answer):
     _dof: float | Array
     _repeats: tuple[Array, ...]
     _model: str | None = None
+    _context: Context = _UNKNOWN
     _skew: float | Array = 0.0
     _tail: float | Array = 0.0
     _buckets: tuple[Array | None, ...] = ()
@@ -202,14 +207,21 @@ class Result(Answer):
         return [f"Baseline {printable(self.scoring)}: {self.baseline:.4g}"]
 
     def _provenance(self) -> Provenance:
-        engines = list(self.engines.values())
+        engines, context = list(self.engines.values()), self._context
         settings = {
+            "Date": context.date,
+            "Target": context.target,
             "Model": self._model or "",
+            "Its parts": context.parts,
             "Method": self.method,
             "Options": ", ".join(f"{name}={value!r}" for name, value in self.options.items()),
             "Score": self.scoring or "",
             "Baseline": "" if self.baseline is None else f"{self.baseline:.6g}",
             "Rows": f"{self.n_rows:,}" if self._measures_rows and self.n_rows else "",
+            "Weights": context.weights,
+            "Shuffled within": context.within,
+            "Dependent rows": context.clusters,
+            "Offset": context.offset,
             "Folds": str(self.n_folds or ""),
             "Shuffling noise": "none" if self.exact else "some",
             "Features by engine": ", ".join(f"{e}: {engines.count(e)}" for e in sorted({*engines})),

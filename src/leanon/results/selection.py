@@ -62,6 +62,7 @@ class Selection(Answer):
     """
 
     kind = "leanon.selection"
+    shows_rows = False
     fewest_rows: ClassVar[int] = 30
     exact: ClassVar[bool] = False
 

@@ -67,20 +67,31 @@ def against_chance(scorer: Scorer, scored: ScoredTables) -> list[Note]:
     return [_comparison(scorer, "chance", chance, baseline - chance, noise)]
 
 
-def _against_a_constant(scorer: Scorer, predictions: Array, row_scores: Array) -> list[Note]:
-    """A note unless the model beats the best constant by two standard errors."""
+def gain_over_a_constant(
+    scorer: Scorer, predictions: Array, row_scores: Array | None
+) -> tuple[float, Array | None] | None:
+    """The best constant's score and each row's gain over it, as far as they are defined."""
     if scorer.ndcg_convention.ties != "average":  # a constant would score by the rule for ties
         scorer = scorer.with_ties_averaged()
-        row_scores = np.asarray(scorer.with_row_scores(predictions)[1])
+        row_scores = scorer.with_row_scores(predictions)[1]
     constants = _best_constant(scorer)[:, : predictions.shape[1]]
     try:
-        score, constant_row_scores = scorer.with_row_scores(constants, defer=False)
+        score, of_constant = scorer.with_row_scores(constants, defer=False)
     except InputError:  # as for the deviance from a mean of 0
+        return None
+    if not np.isfinite(score):
+        return None
+    return score, None if row_scores is None or of_constant is None else row_scores - of_constant
+
+
+def _against_a_constant(scorer: Scorer, predictions: Array, row_scores: Array) -> list[Note]:
+    """A note unless the model beats the best constant by two standard errors."""
+    score, gains = gain_over_a_constant(scorer, predictions, row_scores) or (np.nan, None)
+    if gains is None:
         return []
-    truth, gains = scorer.truth, row_scores - np.asarray(constant_row_scores)
-    gain = float(truth.mean(gains))
-    noise = 2 * float(np.linalg.norm(truth.shares * (gains - gain)))
-    if not np.isfinite(score) or not gain <= noise:
+    gain = float(scorer.truth.mean(gains))
+    noise = 2 * float(np.linalg.norm(scorer.truth.shares * (gains - gain)))
+    if not gain <= noise:
         return []
     return [_comparison(scorer, "a constant prediction", score, gain, noise)]
 

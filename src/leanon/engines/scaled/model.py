@@ -105,6 +105,21 @@ class ScaledModel:
             self._in_every_batch = None
             self.notes.append(_ANSWERS_VARY)
 
+    def predicts_curve(self, feature: Feature) -> bool:
+        """Tell whether a feature's curves take the model's own predictions.
+
+        Parameters
+        ----------
+        feature : Feature
+
+        Returns
+        -------
+        bool
+            False if trees or linear terms give them, or if the model does not use it.
+        """
+        k, source = self.features.index(feature), self._curve_source
+        return k in self.used_features and (source is None or source.columns[k] is None)
+
     def inputs(self, table: Table) -> Table:
         """Encode rows, as far as that keeps the features apart.
 

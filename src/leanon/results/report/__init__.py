@@ -1,0 +1,1 @@
+"""The report of an explanation: its numbers in the words and units of a general reader."""
