@@ -8,20 +8,18 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 from pandas.api import types
 from pandas.tseries.api import guess_datetime_format
 
 from leanon.cli.file_table import TEXT, FileTable, Notation, first
 from leanon.cli.limits import MOST_LEVELS
+from leanon.cli.plain_numbers import GROUPED, UNGROUPED, WHOLE, plain_numbers
 from leanon.errors import InputError
 
 _MISSING = ("", "n/a", "na", "nan", "null", "#n/a", "<na>")
 # Among text these are levels like any other: "None" is a kind of garage, and "-" a sign.
 _MISSING_NUMBER = ("none", "n.a.", "?", ".", "-", "--", "\u2013", "\u2014", "\\n")
 _DIGITS = "[-+(\u2212]?[0-9][0-9.,' \u00a0\u202f]*(?:e[-+]?[0-9]+)?[-)]?"
-_WHOLE = "-?[0-9]{1,18}"
-_UNGROUPED, _GROUPED = "-?[0-9]{1,3}", r"-?[1-9][0-9]{0,2}\.[0-9]{3}"
 _CURRENCY = "(?:[$€£¥₹]|r\\$|usd|eur|gbp|chf)"
 _AMOUNT = f"[-+(]?{_CURRENCY}[ \u00a0]?{_DIGITS}|{_DIGITS}(?:%|{_CURRENCY})"
 _MEASURE = f"{_DIGITS}[a-z°µ²³/]{{1,8}}"
@@ -32,19 +30,17 @@ _DAY = (
 )
 _DATE = rf"(?:{_DAY})(?:[ t]\d\d?:\d\d.*)?"
 _FEW_LEVELS = 20
-_FIRST_CELLS = 100
 
 
 def present(cells: pd.Series, keep: Collection[str] = ()) -> pd.Series:
     """The cells as trimmed text, with NA for each way to write "missing" that is not in `keep`."""
-    text = cells.astype(TEXT).str.strip()
-    return text.mask(text.str.lower().isin(_MISSING) & ~text.isin(list(keep)))
+    return _present(cells, keep)[0]
 
 
 def labels(table: FileTable, name: str, keep: Collection[str] = ()) -> pd.Series:
     """A column as the levels of a category, whatever it holds."""
-    text = present(table.cells[name], keep)
-    if (count := text.nunique()) > MOST_LEVELS:
+    text, levels = _present(table.cells[name], keep)
+    if (count := len(levels)) > MOST_LEVELS:
         raise InputError(
             f"The category {name!r} has {count:,} levels, and the limit is {MOST_LEVELS:,}. "
             "Leave it out with --drop, or call leanon.explain from Python."
@@ -61,9 +57,11 @@ def values(table: FileTable, name: str) -> pd.Series:
         return present(cells)
     if cells.dtype == object and types.infer_dtype(cells) in ("decimal", "mixed-integer-float"):
         return cells.astype(float)
-    if is_text(cells) and (plain := _plain_numbers(cells, table.notation)) is not None:
+    if is_text(cells) and (plain := plain_numbers(cells, table.notation, _MISSING)) is not None:
         return plain
-    text = present(cells)
+    text, levels = _present(cells)
+    if _are_words(levels, table.notation):
+        return text
     lower = text.str.lower()
     filled = lower.notna() & ~lower.isin(_MISSING_NUMBER)
     if not filled.any():
@@ -85,7 +83,9 @@ def is_text(column: pd.Series) -> bool:
 
 def numbers_among(text: pd.Series, notation: Notation) -> pd.Series:
     """The cells of a column of text that are numbers."""
-    return text[_matches(text.str.lower(), _number(notation))]
+    levels = _distinct(text)
+    numbers = levels[_matches(levels.str.lower(), _number(notation))]
+    return text[text.isin(numbers)] if len(numbers) else text.iloc[:0]
 
 
 def level_key(label: object, notation: Notation) -> str:
@@ -101,7 +101,7 @@ def dates(name: str, column: pd.Series) -> pd.Series | None:
     """The column as days since 1970, if it holds dates."""
     if column.dtype.kind == "M":
         return _days(pd.to_datetime(column, utc=True))
-    if not is_text(column):
+    if not is_text(column) or not _matches(_distinct(column).str.lower(), _DATE).any():
         return None
     text = column.mask(column.str.lower().isin(_MISSING_NUMBER))
     filled = text.dropna()
@@ -124,6 +124,31 @@ def dates(name: str, column: pd.Series) -> pd.Series | None:
                 f"such as {first(unclear)}. {remedy}"
             )
     return readings[0]
+
+
+def _distinct(text: pd.Series) -> pd.Series:
+    return pd.Series(text.unique()).dropna()
+
+
+def _present(cells: pd.Series, keep: Collection[str] = ()) -> tuple[pd.Series, pd.Series]:
+    """As `present`, and its distinct values. Each spelling is looked at once."""
+    text = cells.astype(TEXT)
+    spellings = _distinct(text)
+    levels = spellings.str.strip()
+    is_missing = levels.str.lower().isin(_MISSING) & ~levels.isin(list(keep))
+    if not levels.equals(spellings):
+        text = text.str.strip()
+    if is_missing.any():
+        text = text.mask(text.isin(levels[is_missing]))
+    return text, levels[~is_missing].drop_duplicates()
+
+
+def _are_words(levels: pd.Series, notation: Notation) -> bool:
+    """Whether these values are text however often each occurs: none resembles a number."""
+    lower = levels.str.lower()
+    if lower.isin((*_MISSING_NUMBER, "true", "false")).all():
+        return False
+    return not _matches(lower, f"{_number(notation)}|{_DIGITS}|{_AMOUNT}|{_MEASURE}").any()
 
 
 def _date_formats(example: str) -> list[str]:
@@ -164,40 +189,11 @@ def _number(notation: Notation) -> str:
     )
 
 
-def _plain_numbers(cells: pd.Series, notation: Notation) -> pd.Series | None:
-    """The column by Arrow's cast, or None if its cells have to be looked at one by one."""
-    text = pa.array(cells)
-    text = pc.if_else(pc.equal(text, ""), None, text)
-    if _all_match(text, _WHOLE):
-        return pd.Series(np.array(text.cast(pa.int64())), cells.index)
-    if notation.decimal == "," or _all_match(text, f"{_UNGROUPED}|{_GROUPED}"):
-        return None
-    try:
-        numbers = text.cast(pa.float64())
-    except pa.ArrowInvalid:
-        return None
-    # The cast also takes words such as "-nan", and would make floats of the classes +1 and -1.
-    if not pc.all(pc.is_finite(numbers)).as_py() or pc.any(pc.starts_with(text, "+")).as_py():
-        return None
-    return pd.Series(np.array(numbers), cells.index)
-
-
-def _all_match(text: pa.Array, pattern: str) -> bool:
-    """Whether every cell that is not missing matches. False if all are missing."""
-
-    def matches(part: pa.Array) -> bool | None:
-        found: bool | None = pc.all(pc.match_substring_regex(part, f"^(?:{pattern})$")).as_py()
-        return found
-
-    # The first cells settle it for most columns.
-    return matches(text[:_FIRST_CELLS]) is not False and bool(matches(text))
-
-
 def _numbers(text: pd.Series, notation: Notation) -> pd.Series:
     if notation.thousands:
         text = text.str.replace(_group_mark(notation), "", regex=True)
     text = text.str.replace(",", ".").str.replace("\u2212", "-").str.lstrip("+")
-    kind = pa.int64() if _matches(text, _WHOLE).all() else pa.float64()
+    kind = pa.int64() if _matches(text, WHOLE).all() else pa.float64()
     return pd.Series(np.array(pa.array(text).cast(kind)), text.index)
 
 
@@ -205,8 +201,8 @@ def _check_marks(name: str, text: pd.Series, notation: Notation) -> None:
     """Refuse a column such as 850, 1.200, 2.450, where the point most likely groups thousands."""
     if notation != Notation():
         return
-    plain = _matches(text, _UNGROUPED)
-    if 0 < plain.sum() < len(text) and _matches(text[~plain], _GROUPED).all():
+    plain = _matches(text, UNGROUPED)
+    if 0 < plain.sum() < len(text) and _matches(text[~plain], GROUPED).all():
         raise InputError(
             f"In the column {name!r}, the point in {first(text[~plain])} may mark decimals or "
             "thousands. Pass --decimal '.' for decimals, or --decimal ',' --thousands '.'."

@@ -9,6 +9,7 @@ from leanon.cli.compare import compare
 from leanon.cli.effects import effects
 from leanon.cli.explain import explain
 from leanon.cli.flags import with_source
+from leanon.cli.help_panels import PanelledCommand, PanelledGroup
 from leanon.cli.interactions import interactions
 from leanon.cli.reasons import reasons
 from leanon.cli.reporting import reporting_errors
@@ -18,6 +19,7 @@ from leanon.render.names import printable
 
 # Rich would read a user's "[bold]" as markup.
 app = typer.Typer(
+    cls=PanelledGroup,
     add_completion=False,
     no_args_is_help=True,
     rich_markup_mode=None,
@@ -42,15 +44,20 @@ def _leanon(
     """What does a fitted model lean on?"""
 
 
-app.command()(with_source(explain))
-app.command()(with_source(compare))
-app.command()(with_source(effects))
-app.command()(with_source(interactions))
-app.command()(with_source(reasons))
-app.command()(with_source(select))
+for _title, _commands in {
+    "Find what a model leans on": [with_source(explain), with_source(compare)],
+    "See how the features act": [
+        with_source(effects),
+        with_source(interactions),
+        with_source(reasons),
+    ],
+    "Choose columns": [with_source(select, without=["features"])],
+}.items():
+    for _command in _commands:
+        app.command(cls=PanelledCommand, rich_help_panel=_title)(_command)
 
 
-@app.command()
+@app.command(rich_help_panel="Check the installation")
 def plugins() -> None:
     """List the installed plugins, and the methods that they provide."""
     with reporting_errors():

@@ -15,7 +15,7 @@ from leanon.api.read_json import read_json
 from leanon.cli.dataset import Dataset, Roles
 from leanon.cli.destinations import check_destinations
 from leanon.cli.difference_tables import printed
-from leanon.cli.flags import Clusters, MethodName, Scoring, Source, Within, file_flag, flag
+from leanon.cli.flags import MODEL, Clusters, MethodName, Out, Scoring, Source, Target, Within, flag
 from leanon.cli.interrupts import raise_if_interrupted
 from leanon.cli.prepared import ModelAndData
 from leanon.cli.reading import check_file
@@ -54,19 +54,9 @@ def compare(
             metavar="SECOND", parser=checked_path, help="A second table, or saved result."
         ),
     ] = None,
-    target: Annotated[str | None, flag("--target", "COLUMN", "The column to predict.")] = None,
-    model: Annotated[
-        list[Path] | None,
-        flag("--model", "PATH", "A saved model. Give two to compare them.", parser=checked_path),
-    ] = None,
-    out: Annotated[
-        list[Path] | None,
-        file_flag(
-            "--out",
-            "Save the differences as .csv or .parquet, or the whole comparison as .html, .json, "
-            ".png, .svg or a plugin's format. May be repeated.",
-        ),
-    ] = None,
+    target: Target = None,
+    model: Annotated[list[Path] | None, MODEL] = None,
+    out: Out = None,
     method: MethodName = "permutation",
     scoring: Scoring = None,
     within: Within = None,
@@ -77,8 +67,9 @@ def compare(
 ) -> None:
     """Tell whether importances differ by more than chance.
 
-    It compares two models on DATA, one model on DATA and SECOND, or two results saved as .json.
-    One .json file of `leanon explain --by` gives the differences between its segments.
+    It compares two models on DATA (pass --model twice), one model on DATA and SECOND, or two
+    results saved as .json. One .json file of `leanon explain --by` gives the differences between
+    its segments. With --out, .csv and .parquet get the differences.
     """
     paths, models = out or [], model or []
     files = [source.data] if second is None else [source.data, second]

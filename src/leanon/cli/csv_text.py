@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,10 +15,12 @@ from pyarrow import csv as arrow_csv
 
 from leanon.cli.file_table import places, shortened
 from leanon.cli.limits import check_width
+from leanon.cli.unpacking import unpacked
 from leanon.data.types import Array
 from leanon.errors import InputError, cause
 
 _BLOCK_BYTES = 1 << 26  # Arrow parses block by block, and no row may be longer than a block
+_QUICK_BLOCK_BYTES, _QUICK_BYTES_PER_COLUMN = 1 << 20, 1 << 14
 _CHECKED_FOR_ZEROS = 1 << 20  # characters
 _UNIT_SEPARATOR = "\x1f"
 _BLANK_LINES = re.compile(r'(?:[,;"\t ]*(?:\n|\Z))*')
@@ -46,9 +48,9 @@ class CsvText:
 
 
 def read_csv_text(path: Path, encoding: str, skip_rows: int) -> CsvText:
-    """Decode the file, which is unpacked if its suffix is .gz, .bz2 or .zst."""
+    """Decode the file, which is unpacked if its suffix says so."""
     try:
-        with io.TextIOWrapper(pa.input_stream(path), encoding) as file:
+        with io.TextIOWrapper(unpacked(path), encoding) as file:
             whole = file.read().removeprefix("\ufeff")
     except UnicodeError as error:
         raise _undecodable(path, encoding, error) from error
@@ -91,7 +93,7 @@ def parse_csv(file: CsvText, sep: str) -> tuple[pd.DataFrame, list[int]]:
         _record_lines(file, sep)  # it names the line of a quote that is never closed
         raise LayoutError(f"{cause(error)}. Check its quotes and its separator.") from error
     n_records = table.num_rows + len(misfits)
-    if n_records == file.text.count("\n"):
+    if '"' not in file.text or n_records == file.text.count("\n"):
         lines = file.header_line + np.arange(n_records)
     else:
         lines = _record_lines(file, sep)
@@ -102,9 +104,10 @@ def parse_csv(file: CsvText, sep: str) -> tuple[pd.DataFrame, list[int]]:
     is_filled = ~_is_blank(table)
     if not is_filled.any():
         raise LayoutError("it has no cells. Pass a table with a header and rows below it.")
-    cells = table.filter(is_filled).to_pandas(types_mapper=lambda _: pd.StringDtype("pyarrow"))
     kept = lines[is_filled]
-    blank = np.setdiff1d(starts[starts < kept[-1]], kept, assume_unique=True).tolist()
+    table = table[: len(kept)] if is_filled[: len(kept)].all() else table.filter(is_filled)
+    cells = table.to_pandas(types_mapper=lambda _: pd.StringDtype("pyarrow"), use_threads=False)
+    blank = starts[(starts < kept[-1]) & ~np.isin(starts, kept, kind="table")].tolist()
     texts = file.text.split("\n") if blank else []
     empty = [line for line in blank if {sep, '"'} & set(texts[line - file.header_line])]
     return cells.set_axis(places(file.path, "line", kept)), empty
@@ -133,18 +136,33 @@ def _arrow_table(text: str, sep: str, width: int) -> tuple[pa.Table, list[arrow_
         return "skip"
 
     names, delimiter = [str(j) for j in range(width)], _arrow_separator(sep)
-    table = arrow_csv.read_csv(
-        pa.BufferReader(text.replace(sep, delimiter).encode()),
-        # With threads, Arrow does not know the number of a record that it sets aside.
-        arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=_BLOCK_BYTES),
-        arrow_csv.ParseOptions(
-            delimiter=delimiter,
-            newlines_in_values=True,
-            ignore_empty_lines=False,
-            invalid_row_handler=set_aside,
-        ),
-        arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
-    )
+    data = text.replace(sep, delimiter).encode()
+
+    def parsed(block_size: int, handler: Callable[[arrow_csv.InvalidRow], str] | None) -> pa.Table:
+        return arrow_csv.read_csv(
+            pa.BufferReader(data),
+            arrow_csv.ReadOptions(
+                column_names=names,
+                # With threads, Arrow does not know the number of a record that it sets aside.
+                use_threads=handler is None and len(data) > block_size and pa.cpu_count() > 1,
+                block_size=block_size,
+            ),
+            arrow_csv.ParseOptions(
+                delimiter=delimiter,
+                newlines_in_values='"' in text,
+                ignore_empty_lines=False,
+                invalid_row_handler=handler,
+            ),
+            arrow_csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False
+            ),
+        )
+
+    try:
+        quick = max(_QUICK_BLOCK_BYTES, _QUICK_BYTES_PER_COLUMN * width)
+        table = parsed(min(quick, _BLOCK_BYTES), None)
+    except pa.ArrowInvalid:  # a record has another width, or is longer than a small block
+        table = parsed(_BLOCK_BYTES, set_aside)
     if delimiter != sep:
         table = pa.table([pc.replace_substring(each, delimiter, sep) for each in table], names)
     return table, misfits
@@ -175,7 +193,12 @@ def _is_blank(table: pa.Table) -> Array:
         rows = np.flatnonzero(is_blank)
         if not rows.size:
             break
-        is_blank[rows] = np.array(pc.equal(pc.utf8_trim_whitespace(column.take(rows)), ""))
+        part = column[rows[0] : rows[-1] + 1]
+        if 2 * len(rows) < len(part):
+            part = column.take(rows)
+        else:
+            rows = np.arange(rows[0], rows[-1] + 1)
+        is_blank[rows] &= np.array(pc.binary_length(pc.utf8_trim_whitespace(part))) == 0
     return is_blank
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from leanon.cli import cells
 from leanon.cli.file_table import UNNAMED, FileTable, first, stacked
-from leanon.cli.reading import Dialect, read_table
+from leanon.cli.reading import Dialect, check_sheet_flag, read_table
 from leanon.cli.row_numbers import RowNumbers
 from leanon.data.types import Array
 from leanon.errors import InputError, listed
@@ -87,8 +87,9 @@ class Dataset:
         return self.in_file(self.train)
 
     def in_file(self, path: Path | None) -> Array:
-        files = self.table.cells.index.get_level_values("file")
-        return np.asarray(files == str(path)) if path else np.zeros(len(files), bool)
+        index = self.table.cells.index
+        is_this = np.array([bool(path) and file == str(path) for file in index.levels[0]], bool)
+        return np.asarray(is_this[index.codes[0]])
 
 
 def read_dataset(
@@ -106,6 +107,7 @@ def read_dataset(
 
     `number_flags` has the columns of --weight, --offset and --exposure.
     """
+    check_sheet_flag(dialect, [data, roles.second, train, roles.background])
     tables = {data: read_table(data, dialect)}
     if second := _add_file(tables, roles.second, dialect):
         tables[data] = _both(tables, data, second, drop)

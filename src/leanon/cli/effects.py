@@ -5,16 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 from leanon.api.analyze import analyze
-from leanon.cli.chosen_features import feature_names, with_features
+from leanon.cli.chosen_features import feature_names
 from leanon.cli.chosen_output import check_output, effects_for_output
 from leanon.cli.chosen_values import errors_in_file_terms, for_the_model, given_values, with_levels
 from leanon.cli.curve_terms import effects_in_file_terms
 from leanon.cli.dataset import Roles
 from leanon.cli.file_axes import file_axes
-from leanon.cli.flags import Features, Many, OptionalTarget, Out, Output, Scale, Source, flag
+from leanon.cli.flags import Many, MethodName, Out, Output, ScaleName, Source, Target, flag
 from leanon.cli.interrupts import raise_if_interrupted
 from leanon.cli.reason_tables import for_file
 from leanon.cli.reporting import reporting_errors, save_all
@@ -34,23 +32,20 @@ _REST = "a file saved with --out"
 
 def effects(
     source: Source,
-    target: OptionalTarget = None,
+    target: Target = None,
     out: Out = None,
-    method: Annotated[
-        str, flag("--method", "NAME", "Or ale, which stays near the rows that exist.")
-    ] = "partial_dependence",
-    scale: Annotated[
-        Scale | None,
-        typer.Option(help="By default response, such as the probability. margin is log-odds."),
-    ] = None,
-    features: Features = None,
+    method: MethodName = "partial_dependence",
+    scale: ScaleName = None,
     values: Annotated[
         Many,
         flag("--values", "FEATURE=A,B", "Its numbers, dates or levels to show. May be repeated."),
     ] = None,
     output: Output = None,
 ) -> None:
-    """Show which way each feature moves the prediction, and from where on."""
+    """Show which way each feature moves the prediction, and from where on.
+
+    --method ale stays near the rows that exist.
+    """
     with reporting_errors(_OWN_FLAGS):
         _check_method(method, {"scale": scale, "values": values})
         settings = {"scale": scale and scale.value}
@@ -63,11 +58,10 @@ def effects(
         del dataset  # the file's text is larger than anything that follows
 
         check_output(output, prepared.labels)
-        keywords, given = (
-            with_features(keywords, features, names),
-            given_values(values or (), names),
-        )
-        if features and (others := [name for name in given if name not in keywords["features"]]):
+        given = given_values(values or (), names)
+        if source.features and (
+            others := [name for name in given if name not in keywords["features"]]
+        ):
             raise InputError(f"--values names {others[0]!r}. Add that to --features.")
         points, levels = for_the_model(given, names, axes)
         if points and "values" in option_names(kind):

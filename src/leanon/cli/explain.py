@@ -17,7 +17,8 @@ from leanon.cli.curve_terms import effects_in_file_terms, interactions_in_file_t
 from leanon.cli.dataset import Roles
 from leanon.cli.file_axes import FileAxes, file_axes
 from leanon.cli.file_terms import file_terms, in_file_terms
-from leanon.cli.flags import Clusters, MethodName, Out, Scoring, Source, Within, flag
+from leanon.cli.flags import Clusters, MethodName, Out, Scoring, Source, Target, Within, flag
+from leanon.cli.help_panels import Panel
 from leanon.cli.interrupts import raise_if_interrupted
 from leanon.cli.prepared import ModelAndData
 from leanon.cli.reporting import reporting_errors, save_all
@@ -54,10 +55,7 @@ class Donors(StrEnum):
 
 def explain(
     source: Source,
-    target: Annotated[
-        str | None,
-        flag("--target", "COLUMN", "The column to predict, unless the method needs no labels."),
-    ] = None,
+    target: Target = None,
     out: Out = None,
     method: MethodName = "permutation",
     scoring: Scoring = None,
@@ -68,17 +66,29 @@ def explain(
     clusters: Clusters = None,
     by: Annotated[
         str | None,
-        flag("--by", "COLUMN", "Give each segment's importances. The target gives each class's."),
+        flag(
+            "--by",
+            "COLUMN",
+            "Give each segment's importances. The target gives each class's.",
+            Panel.segments,
+        ),
     ] = None,
     bands: Annotated[
-        str | None, flag("--bands", "N|A,B", "Cut --by into N bands, or at these values.")
+        str | None,
+        flag("--bands", "N|A,B", "Cut --by into N bands, or at these values.", Panel.segments),
     ] = None,
     period: Annotated[
-        str | None, flag("--period", "Y|Q|M|W|D", "Cut the dates in --by into periods.")
+        str | None,
+        flag("--period", "Y|Q|M|W|D", "Cut the dates in --by into periods.", Panel.segments),
     ] = None,
     donors: Annotated[
         Donors | None,
-        typer.Option(help="Whose values a segment's rows take in a shuffle. By default all."),
+        flag(
+            "--donors",
+            None,
+            "Whose values a segment's rows take in a shuffle. By default all.",
+            Panel.segments,
+        ),
     ] = None,
 ) -> None:
     """Show what a model leans on: one fitted to DATA, or a saved one."""

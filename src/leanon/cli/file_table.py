@@ -9,8 +9,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
+from leanon.data.types import Array
 from leanon.errors import InputError, listed, unknown
 
 TEXT = "string[pyarrow]"
@@ -73,9 +75,15 @@ def by_unique_key(texts: Iterable[str], key: Callable[[str], str]) -> dict[str, 
     return {own: text for text, own in keys.items() if counts[own] == 1}
 
 
-def places(path: Path, unit: str, numbers: Iterable[int]) -> pd.MultiIndex:
-    """The index of a file's rows. `unit` is "line" for CSV, and "row" for Parquet."""
-    return pd.MultiIndex.from_product([[str(path)], [unit], numbers], names=["file", "unit", "at"])
+def places(path: Path, unit: str, numbers: Sequence[int] | Array) -> pd.MultiIndex:
+    """The index of a file's rows, whose numbers rise. `unit` is "line" for CSV, or else "row"."""
+    same = np.zeros(len(numbers), np.int8)
+    return pd.MultiIndex(
+        [[str(path)], [unit], numbers],
+        [same, same, np.arange(len(numbers))],
+        names=["file", "unit", "at"],
+        verify_integrity=False,
+    )
 
 
 def first(values: pd.Series) -> str:

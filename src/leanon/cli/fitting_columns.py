@@ -57,7 +57,7 @@ def feature_columns(
             if dataset.train or dataset.every_row:
                 on_levels += _levels_not_in_training(dataset, name, column, columns[name])
         elif column is not None:
-            columns[name] = column.to_numpy(float, na_value=np.nan)
+            columns[name] = _floats(column)
     notes = []
     for code, names in names_by_code.items():
         finding, remedy = _COLUMN_NOTES[code]
@@ -76,7 +76,7 @@ def is_id(text: pd.Series) -> bool:
 
 def spelling_notes(name: str, text: pd.Series, features: Sequence[str]) -> list[Note]:
     """A note if two values differ only in letter case or in how accents are composed."""
-    levels = pd.Series(text.dropna().unique())
+    levels = pd.Series(text.unique()).dropna()
     variants = levels[levels.map(folded).duplicated(keep=False)]
     if variants.empty:
         return []
@@ -105,30 +105,43 @@ def _feature(
             is_tested = not (dataset.train or dataset.every_row)
             code = "dates_split_at_random" if is_tested else "date_columns"
         elif cells.is_text(column):
-            if is_id(column[is_labelled]):
+            if is_id(column.reset_index(drop=True)[is_labelled]):
                 return None, "id_columns"
             column = cells.labels(dataset.table, name)
-        elif _numbers_the_rows(column[is_labelled]):
+        elif _numbers_the_rows(_floats(column), is_labelled):
             code = "row_numbers"
-    if not column[is_train].count():
+    if not (pd.notna(column.array) & is_train).any():
         return None, "empty_columns"
     return column, code
 
 
-def _numbers_the_rows(numbers: pd.Series) -> bool:
+def _floats(column: pd.Series) -> Array:
+    if isinstance(column.dtype, np.dtype):
+        return np.asarray(column.to_numpy(), float)
+    return np.asarray(column.to_numpy(float, na_value=np.nan))
+
+
+def _numbers_the_rows(numbers: Array, is_labelled: Array) -> bool:
     """Whether it holds consecutive numbers, which in a sorted file leak the target.
 
     They may also be years, so such a column is kept.
     """
-    return bool((np.diff(np.sort(numbers.to_numpy(float, na_value=np.nan))) == 1).all())
+    values = numbers if is_labelled.all() else numbers[is_labelled]
+    if len(values) > 1 and not len(values) - 2 < float(values.max()) - float(values.min()) < len(
+        values
+    ):
+        return False
+    return bool((np.diff(np.sort(values)) == 1).all())
 
 
 def _category(name: str, text: pd.Series, is_train: Array) -> tuple[pd.Categorical, list[Note]]:
     """Numbered levels: the commonest of the training rows, and one for all others."""
-    counts = text[is_train].value_counts().sort_index()
-    by_frequency = counts.sort_values(ascending=False, kind="stable").index
+    positions, levels = pd.factorize(text)
+    in_training = positions[is_train & (positions >= 0)]
+    counts = pd.Series(np.bincount(in_training, minlength=len(levels)), levels).sort_index()
+    by_frequency = counts[counts > 0].sort_values(ascending=False, kind="stable").index
     kept = by_frequency[:_MAX_LEVELS_KEPT].sort_values()
-    codes = kept.get_indexer(text)
+    codes = np.append(kept.get_indexer(levels), -1)[positions]
     is_other = (codes < 0) & text.notna().to_numpy()
     if not is_other[is_train].any():  # a level that training never saw stays missing
         return pd.Categorical.from_codes(codes, list(range(len(kept)))), []

@@ -6,15 +6,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import pandas as pd
-import typer
 
 from leanon.api.interactions import interactions as find_interactions
-from leanon.cli.chosen_features import chosen_pairs, feature_names, with_features
+from leanon.cli.chosen_features import chosen_pairs, feature_names
 from leanon.cli.chosen_output import check_output, interactions_for_output
 from leanon.cli.curve_terms import interactions_in_file_terms
 from leanon.cli.dataset import Roles
 from leanon.cli.file_axes import file_axes
-from leanon.cli.flags import Features, Many, OptionalTarget, Out, Output, Scale, Source, flag
+from leanon.cli.flags import Many, Out, Output, ScaleName, Source, Target, flag
 from leanon.cli.interrupts import raise_if_interrupted
 from leanon.cli.reporting import reporting_errors, save_all
 from leanon.cli.steps import check_flags, model_and_data, read_files, with_notes
@@ -33,7 +32,7 @@ _PICTURES = (".png", ".svg", ".html")
 
 def interactions(
     source: Source,
-    target: OptionalTarget = None,
+    target: Target = None,
     out: Out = None,
     pair: Annotated[
         Many,
@@ -43,11 +42,7 @@ def interactions(
             "Compute only this pair. May be repeated. A picture is the first one's heat map.",
         ),
     ] = None,
-    scale: Annotated[
-        Scale | None,
-        typer.Option(help="By default margin, such as log-odds. response is the probability."),
-    ] = None,
-    features: Features = None,
+    scale: ScaleName = None,
     output: Output = None,
 ) -> None:
     """Show which pairs of features act together, and how strongly."""
@@ -56,7 +51,7 @@ def interactions(
         _, keywords = check_flags(source, "interactions", out or (), settings=settings)
         if "pairs" in keywords:
             raise InputError("Pass --pair A,B in place of --option pairs.")
-        if pair and (features or "features" in keywords):
+        if pair and (source.features or "features" in keywords):
             raise InputError("--pair already chooses the features. Leave out --features.")
         dataset = read_files(source, Roles(target, every_row=True))
         prepared, keywords = model_and_data(source, dataset, keywords)
@@ -67,7 +62,7 @@ def interactions(
         if keywords.pop("offset", None) is not None and keywords.get("scale") == "response":
             raise InputError("Interactions take an offset only on the margin. Leave out --scale.")
         check_output(output, prepared.labels)
-        keywords, pairs = with_features(keywords, features, names), chosen_pairs(pair or (), names)
+        pairs = chosen_pairs(pair or (), names)
         found = find_interactions(prepared.model, prepared.X, pairs=pairs or None, **keywords)
         answer = interactions_in_file_terms(found, axes)
         if output is not None:

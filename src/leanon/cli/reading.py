@@ -1,6 +1,7 @@
-"""Reading a CSV or Parquet file into a `FileTable`, and checking its header."""
+"""Reading a CSV file, a workbook or a Parquet file into a `FileTable`, and checking its header."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,21 +13,24 @@ from leanon.cli.csv_text import LayoutError, parse_csv, read_csv_text, separator
 from leanon.cli.diagnosis import diagnosed
 from leanon.cli.file_table import UNNAMED, FileTable, Notation, check_names, first, places
 from leanon.cli.limits import check_width
+from leanon.cli.unpacking import UNPACKING_ERRORS
 from leanon.errors import InputError, cause
 
-_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
+_WORKBOOKS = (".xlsx", ".xlsm")
+_OTHER_WORKBOOKS = (".xls", ".xlsb", ".ods", ".numbers")
 _TOTAL = re.compile(r"\s*(grand )?(totals?|sum):?\s*", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Dialect:
-    """The flags that say how a CSV file is written."""
+    """The flags that say how a file is written."""
 
     sep: str | None = None
     decimal: str | None = None
     thousands: str | None = None
     encoding: str = "utf-8"
     skip_rows: int = 0
+    sheet: str | None = None
 
     def __post_init__(self) -> None:
         if self.sep is not None and (len(self.sep) != 1 or self.sep in '"\r\n'):
@@ -50,12 +54,22 @@ class Dialect:
 
 def read_table(path: Path, dialect: Dialect) -> FileTable:
     check_file(path)
-    if path.suffix.lower() in _WORKBOOKS:
-        raise InputError(f"{path} is a workbook. Save its sheet as CSV, and pass that.")
-    is_parquet = path.suffix.lower() in (".parquet", ".pq", ".parq")
+    suffix = path.suffix.lower()
+    if suffix in _OTHER_WORKBOOKS:
+        raise InputError(
+            f"{path} is a workbook in the format {suffix}, which leanon does not read. Save it as "
+            ".xlsx or as CSV, and pass that."
+        )
+    notation = Notation(dialect.decimal, dialect.thousands)
+    if suffix in _WORKBOOKS:
+        cells, empty = _workbook_cells(path, dialect)
+        return FileTable(cells, notation, empty)
+    is_parquet = suffix in (".parquet", ".pq", ".parq")
     try:
         cells, empty = (_parquet_cells(path), []) if is_parquet else _csv_cells(path, dialect)
-    except (OSError, pa.ArrowException) as error:
+    except MemoryError:
+        raise
+    except (OSError, pa.ArrowException, *UNPACKING_ERRORS) as error:
         kind = "Parquet" if is_parquet else "CSV"
         raise InputError(
             f"{path} cannot be read as {kind} ({cause(error)}). Check that the file is whole, and "
@@ -63,13 +77,32 @@ def read_table(path: Path, dialect: Dialect) -> FileTable:
         ) from error
     if cells.empty:
         raise InputError(f"{path} has no rows. Pass a table with a header and rows below it.")
-    return FileTable(cells, Notation(dialect.decimal, dialect.thousands), empty)
+    return FileTable(cells, notation, empty)
 
 
 def check_file(path: Path) -> None:
     if not path.is_file():
         problem = "is a folder or a pipe" if path.exists() else "does not exist"
         raise InputError(f"{path} {problem}. Pass the path of a file.")
+
+
+def check_sheet_flag(dialect: Dialect, paths: Iterable[Path | None]) -> None:
+    has_workbook = any(
+        path and path.suffix.lower() in _WORKBOOKS + _OTHER_WORKBOOKS for path in paths
+    )
+    if dialect.sheet is not None and not has_workbook:
+        raise InputError("--sheet names a sheet of a workbook, but no file is .xlsx. Leave it out.")
+
+
+def _workbook_cells(path: Path, dialect: Dialect) -> tuple[pd.DataFrame, list[int]]:
+    # openpyxl is slow to import, and most runs do not need it.
+    from leanon.cli.sheet_table import sheet_cells
+    from leanon.cli.workbook import read_sheet
+
+    sheet = read_sheet(path, dialect.sheet)
+    cells, empty = sheet_cells(sheet, dialect.skip_rows, dialect.decimal or ".")
+    _check_last_row(cells)
+    return cells, empty
 
 
 def _parquet_cells(path: Path) -> pd.DataFrame:
@@ -107,13 +140,18 @@ def _below_header(path: Path, records: pd.DataFrame) -> pd.DataFrame:
         raise LayoutError(f"column {nameless[0] + 1} has values but no name. {remedy}")
     names = [names[j] or UNNAMED for j in kept]
     check_names(path, names)
-    cells = cells.iloc[:, kept].set_axis(names, axis=1)
+    cells = (cells.iloc[:, kept] if len(kept) < cells.shape[1] else cells).set_axis(names, axis=1)
     _check_last_row(cells)
     return cells
 
 
 def _check_last_row(cells: pd.DataFrame) -> None:
     """A row of sums would pass for an ordinary row with huge values."""
-    for name, cell in cells.tail(1).items():
-        if len(cell) and _TOTAL.fullmatch(cell.iloc[0]) and cells[name].eq(cell.iloc[0]).sum() == 1:
-            raise InputError(f"The last row holds totals: it says {first(cell)}. Delete that row.")
+    if cells.empty:
+        return
+    for _, column in cells.items():
+        text = column.iloc[-1]
+        if _TOTAL.fullmatch(text) and column.eq(text).sum() == 1:
+            raise InputError(
+                f"The last row holds totals: it says {first(column.tail(1))}. Delete that row."
+            )

@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Annotated
 
 import pandas as pd
-import typer
 
 from leanon.api.contributions import contributions
 from leanon.cli.chosen_output import check_output, for_output
 from leanon.cli.dataset import Roles
 from leanon.cli.file_terms import file_terms, in_file_terms
-from leanon.cli.flags import Background, Id, OptionalTarget, Output, Scale, Source, file_flag, flag
+from leanon.cli.flags import Background, Id, Out, Output, ScaleName, Source, Target, flag
+from leanon.cli.help_panels import Panel
 from leanon.cli.interrupts import raise_if_interrupted
 from leanon.cli.prepared import ModelAndData
 from leanon.cli.reason_tables import for_file, printed, reasons_table, wide_table
@@ -38,40 +38,49 @@ class Direction(StrEnum):
 
 def reasons(
     source: Source,
-    target: OptionalTarget = None,
-    out: Annotated[
-        list[Path] | None,
-        file_flag(
-            "--out",
-            "Save every row's reasons as .csv or .parquet, or the whole answer as .html, .json, "
-            ".png, .svg or a plugin's format. May be repeated.",
-        ),
-    ] = None,
+    target: Target = None,
+    out: Out = None,
     background: Background = None,
     id_column: Id = None,
     top: Annotated[
         int | None,
-        flag("--top", "N", "The most reasons for a row. By default 4.", min=1, max=10**9),
+        flag(
+            "--top",
+            "N",
+            "The most reasons for a row. By default 4.",
+            Panel.output,
+            min=1,
+            max=10**9,
+        ),
     ] = None,
     direction: Annotated[
-        Direction, typer.Option(help="Keep only what raises the prediction, or what lowers it.")
+        Direction,
+        flag(
+            "--direction",
+            None,
+            "Keep only what raises the prediction, or what lowers it.",
+            Panel.output,
+        ),
     ] = Direction.both,
-    scale: Annotated[
-        Scale | None,
-        typer.Option(help="By default margin, such as log-odds. response is the probability."),
-    ] = None,
+    scale: ScaleName = None,
     output: Output = None,
     row: Annotated[
         str | None, flag("--row", "ROW", "Explain only the row with this number or --id.")
     ] = None,
     wide: Annotated[
         bool,
-        typer.Option(
-            "--wide", help="Give .csv and .parquet all contributions, the base and the prediction."
+        flag(
+            "--wide",
+            None,
+            "Give .csv and .parquet all contributions, the base and the prediction.",
+            Panel.output,
         ),
     ] = False,
 ) -> None:
-    """Give the reasons for each row's prediction, as Shapley values."""
+    """Give the reasons for each row's prediction, as Shapley values.
+
+    With --out, .csv and .parquet get the reasons of every row.
+    """
     paths = out or []
     with reporting_errors(_OWN_FLAGS):
         settings = {"scale": scale and scale.value}

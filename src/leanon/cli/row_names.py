@@ -18,8 +18,9 @@ def row_names(dataset: Dataset, lines: Array) -> tuple[pd.Index, list[Note]]:
     empty, notes = dataset.table.empty_lines, []
     if empty:
         finding = (
-            f"Rows whose cells are all empty were left out: {len(empty):,}, first on line "
-            f"{empty[0]} of {dataset.data}. They count in the numbers of the other rows."
+            f"Rows whose cells are all empty were left out: {len(empty):,}, first on "
+            f"{dataset.table.cells.index[0][1]} {empty[0]} of {dataset.data}. They count in the "
+            "numbers of the other rows."
         )
         notes.append(Note(finding, code="empty_rows"))
     return pd.Index(np.arange(len(lines)) + np.searchsorted(empty, lines), name="row"), notes

@@ -8,7 +8,7 @@ import pandas as pd
 
 from leanon.api.select import select as select_features
 from leanon.cli.dataset import Dataset, Roles, cluster_codes, column_names, group_codes
-from leanon.cli.flags import Clusters, Many, Out, Scoring, Source, Within, flag
+from leanon.cli.flags import Clusters, Many, Out, Scoring, Source, Target, Within, flag
 from leanon.cli.interrupts import raise_if_interrupted
 from leanon.cli.prepared import ModelAndData
 from leanon.cli.reporting import reporting_errors, save_all
@@ -29,7 +29,7 @@ _OF_ROWS = ("clusters", "sample_weight", "offset", "train_sample_weight", "train
 
 def select(
     source: Source,
-    target: Annotated[str, flag("--target", "COLUMN", "The column to predict.")],
+    target: Target = None,
     out: Out = None,
     goal: Annotated[
         str,
@@ -46,6 +46,8 @@ def select(
 ) -> None:
     """Choose the columns to keep, by fitting models without the others."""
     with reporting_errors(_OWN_FLAGS):
+        if target is None:
+            raise InputError("Name the column to predict with --target COLUMN.")
         _check_goal(goal, fdr)
         kind, keywords = check_flags(source, goal, out or (), settings={"fdr": fdr}, fits=True)
         if "keep" in keywords:

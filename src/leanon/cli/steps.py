@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from leanon.cli import options
 from leanon.cli.advice import note_for_command
+from leanon.cli.chosen_features import feature_names, with_features
 from leanon.cli.dataset import Dataset, Roles, cluster_codes, read_dataset, split
 from leanon.cli.destinations import check_destinations
 from leanon.cli.fitting import Task, with_fitted_model
@@ -125,7 +126,9 @@ def read_files(source: Source, roles: Roles) -> Dataset:
             "There is no model. Pass a saved one as --model PATH, or --target COLUMN to fit one."
         )
     sep = "\t" if source.sep in ("tab", r"\t") else source.sep
-    dialect = Dialect(sep, source.decimal, source.thousands, source.encoding, source.skip_rows)
+    dialect = Dialect(
+        sep, source.decimal, source.thousands, source.encoding, source.skip_rows, source.sheet
+    )
     return read_dataset(
         source.data,
         source.train,
@@ -150,7 +153,7 @@ def model_and_data(
     ranks: bool = False,
     with_background: bool = False,
 ) -> tuple[ModelAndData, dict[str, Any]]:
-    """The model with its rows, and `keywords` with the groups, the rows' numbers and the seed.
+    """The model with its rows, and `keywords` with the features, the rows' numbers and the seed.
 
     `with_background` makes the weights those of the background.
     """
@@ -172,6 +175,8 @@ def model_and_data(
             dataset, library, source.task, objective, source.seed, ranks=ranks
         )
     keywords = options.with_groups(keywords, groups, prepared.members)
+    if source.features:
+        keywords = with_features(keywords, source.features, feature_names(prepared, keywords))
     if dataset.clusters is not None:
         keywords = keywords | {"clusters": cluster_codes(dataset, prepared.places)}
     numbers = dataset.numbers
