@@ -19,6 +19,7 @@ EXPECTED_SKIPS = re.compile(r"scikit-learn 1\.\d|This (XGBoost|LightGBM|processo
 # What depends on the version of a library, and so runs with the oldest versions too.
 DEPENDS_ON_VERSIONS = """
     api/test_cross.py cli/test_reading.py cli/test_saved.py compat data
+    cli/test_help.py cli/test_workbooks.py
     distributed/test_same_answers.py encoding engines/test_concurrency.py
     engines/tree/test_engine.py features/test_correlated.py models/test_fallback.py
     models/test_overrides.py models/test_schema.py models/test_unwrapping.py plugins/leanon_catboost

@@ -1,11 +1,16 @@
+import bz2
 import gzip
+import io
+import lzma
 import zipfile
 from datetime import date
 from decimal import Decimal
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 import leanon
@@ -127,11 +132,11 @@ def test_a_fault_is_named_with_its_place(content, message):
         read(content)
 
 
-def test_an_archive_is_told_to_be_unpacked():
-    with zipfile.ZipFile("t.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+def test_an_archive_under_another_name_is_told_to_be_unpacked():
+    with zipfile.ZipFile("t.csv", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr(zipfile.ZipInfo("t.csv"), CLEAN)
     with pytest.raises(leanon.InputError, match=r"If it is a CSV file.*If not, unpack it"):
-        read(None, "t.zip")
+        read(None, "t.csv")
 
 
 def test_a_separator_outside_ascii_splits_only_outside_quotes():
@@ -178,8 +183,61 @@ def test_a_file_of_many_blocks_keeps_its_rows_and_lines(monkeypatch):
         read("a,b\n" + rows + "x,1,2\n")
 
 
-def test_a_packed_file_is_read():
-    assert read(gzip.compress(CLEAN.encode()), "t.csv.gz") == RIGHT
+@pytest.mark.parametrize("threads", [1, 3])
+def test_a_long_file_is_checked_to_its_end(threads, request):
+    request.addfinalizer(partial(pa.set_cpu_count, pa.cpu_count()))
+    pa.set_cpu_count(threads)
+    n = 70_001
+    text = "a,b,c\n" + "".join(f"{k},{k / 8},{'word' * 5}\n" for k in range(n))
+    table = read(text + ",n/a, word\n")
+    assert table["a"] == [*range(n), None]
+    assert table["b"] == [*(k / 8 for k in range(n)), None]
+    assert table["c"][-2:] == ["word" * 5, "word"]
+    assert read(text + "0.5,1,x\n")["a"] == [*range(n), 0.5]
+    for row in ("0x1F,1,x", "1-2,1,x", "1,-nan,x", "1,ask,x", "1,2", "1,2,x,y"):
+        with pytest.raises(leanon.InputError, match="line 70003"):
+            read(f"{text}{row}\n")
+
+
+def zipped(data, others=("tables/", "__MACOSX/._t.csv")):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("t.csv", data)
+        for name in others:
+            archive.writestr(name, "")
+    return buffer.getvalue()
+
+
+PACKERS = {
+    "t.csv.gz": gzip.compress,
+    "T.CSV.GZ": gzip.compress,
+    "t.csv.bz2": bz2.compress,
+    "t.csv.xz": lzma.compress,
+    "t.zip": zipped,
+    "t.csv.zst": partial(pa.compress, codec="zstd", asbytes=True),
+}
+
+
+@pytest.mark.parametrize(("name", "pack"), PACKERS.items(), ids=PACKERS)
+def test_a_packed_file_is_read_with_the_same_checks(name, pack):
+    assert read(pack(CLEAN.encode()), name) == RIGHT
+    assert read(pack(GERMAN.encode("cp1252")), name, decimal=",", encoding="cp1252") == RIGHT
+    header = ",".join(f"c{j}" for j in range(limits.MOST_COLUMNS + 1))
+    with pytest.raises(leanon.InputError, match="25,001 columns, and the limit is 25,000"):
+        read(pack(f"{header}\n1\n".encode()), name, sep=",")
+
+
+@pytest.mark.parametrize(("name", "pack"), PACKERS.items(), ids=PACKERS)
+def test_a_packed_file_that_is_cut_off_or_not_packed_is_refused(name, pack):
+    whole = pack(("a,b\n" + "".join(f"{k},{k * k}\n" for k in range(50_000))).encode())
+    for content in (whole[: len(whole) * 3 // 4], CLEAN):
+        with pytest.raises(leanon.InputError, match="Check that the file is whole"):
+            read(content, name)
+
+
+def test_an_archive_of_several_files_names_them():
+    with pytest.raises(leanon.InputError, match=r"2 files: 't.csv', 'u.csv'. Unpack it"):
+        read(zipped(CLEAN, ["u.csv"]), "t.zip")
 
 
 def test_parquet_keeps_its_types():

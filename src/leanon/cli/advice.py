@@ -19,7 +19,6 @@ _FLAG_FOR_ANY_VALUE = {
     "train": "--train FILE",
     "random_state": "--seed N",
     "feature_groups": "--group NAME=A,B",
-    "features": """--option 'features=["A", "B"]'""",
 }
 _FLAG_FOR_A_VALUE = {"scoring": "--scoring", "method": "--method", "random_state": "--seed"}
 _METAVARS = {"background": "FILE", "clusters": "COLUMN", "against": "TITLE"}
@@ -55,7 +54,8 @@ def in_flags(remedy: Remedy, *, has_groups: bool = False, own_flags: Collection[
     """
 
     def as_flag(setting: Setting) -> str | None:
-        return _own_flag(setting) if setting[0] in own_flags else _as_flag(setting, has_groups)
+        is_own = setting[0] == "features" or setting[0] in own_flags
+        return _own_flag(setting) if is_own else _as_flag(setting, has_groups)
 
     settings = [part for part in remedy.parts if not isinstance(part, str)]
     text = remedy.worded(lambda setting: as_flag(setting) or as_keyword(setting))

@@ -8,6 +8,7 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from pandas.api import types
 from pandas.tseries.api import guess_datetime_format
 
@@ -171,7 +172,8 @@ def _days(times: pd.Series) -> pd.Series:
 
 
 def _matches(text: pd.Series, pattern: str) -> pd.Series:
-    return text.str.fullmatch(f"(?:{pattern})").fillna(False).astype(bool)
+    found = pc.match_substring_regex(pa.array(text, pa.large_string()), f"^(?:{pattern})$")
+    return pd.Series(np.array(found.fill_null(False), bool), text.index)
 
 
 def _group_mark(notation: Notation) -> str:

@@ -23,6 +23,8 @@ _BLOCK_BYTES = 1 << 26  # Arrow parses block by block, and no row may be longer 
 _QUICK_BLOCK_BYTES, _QUICK_BYTES_PER_COLUMN = 1 << 20, 1 << 14
 _CHECKED_FOR_ZEROS = 1 << 20  # characters
 _UNIT_SEPARATOR = "\x1f"
+# A blank line is put after the text, so that a quote which is never closed spans a line break.
+_ENDING = "\n\n"
 _BLANK_LINES = re.compile(r'(?:[,;"\t ]*(?:\n|\Z))*')
 _ENCODING_REMEDY = (
     "If it is a CSV file, name the encoding that it was saved in, such as --encoding cp1252 or "
@@ -36,7 +38,7 @@ class LayoutError(Exception):
 
 @dataclass(frozen=True)
 class CsvText:
-    """A file's text from its header on. Every line ends in a line feed."""
+    """A file's text from its header on. Line feeds stand between its lines."""
 
     path: Path
     text: str
@@ -44,7 +46,11 @@ class CsvText:
     """Counted from 1."""
 
     def lines(self) -> Iterator[str]:
-        return (line[0] for line in re.finditer(r".*\n", self.text))
+        """Each with a line feed, as in `text + _ENDING`."""
+        end = 0
+        while (start := end) < len(self.text) and (end := self.text.find("\n", start) + 1):
+            yield self.text[start:end]
+        yield from (self.text[start:] + "\n", "\n")
 
 
 def read_csv_text(path: Path, encoding: str, skip_rows: int) -> CsvText:
@@ -61,8 +67,7 @@ def read_csv_text(path: Path, encoding: str, skip_rows: int) -> CsvText:
     if not (text := below[blank.end() :]):
         flag = " below --skip-rows" if skip_rows else ""
         raise InputError(f"{path} is empty{flag}. Pass a table with a header and rows below it.")
-    # The last line is left blank, so that a quote which is never closed spans a line break.
-    result = CsvText(path, text + "\n\n", header_line=skip_rows + blank[0].count("\n") + 1)
+    result = CsvText(path, text, header_line=skip_rows + blank[0].count("\n") + 1)
     if (at := text.find("\0", 0, _CHECKED_FOR_ZEROS)) >= 0:
         line = result.header_line + text.count("\n", 0, at)
         raise InputError(
@@ -93,7 +98,7 @@ def parse_csv(file: CsvText, sep: str) -> tuple[pd.DataFrame, list[int]]:
         _record_lines(file, sep)  # it names the line of a quote that is never closed
         raise LayoutError(f"{cause(error)}. Check its quotes and its separator.") from error
     n_records = table.num_rows + len(misfits)
-    if '"' not in file.text or n_records == file.text.count("\n"):
+    if '"' not in file.text or n_records == file.text.count("\n") + len(_ENDING):
         lines = file.header_line + np.arange(n_records)
     else:
         lines = _record_lines(file, sep)
@@ -136,7 +141,8 @@ def _arrow_table(text: str, sep: str, width: int) -> tuple[pa.Table, list[arrow_
         return "skip"
 
     names, delimiter = [str(j) for j in range(width)], _arrow_separator(sep)
-    data = text.replace(sep, delimiter).encode()
+    # This joins and encodes them in one copy.
+    data = pa.array([text.replace(sep, delimiter), _ENDING], pa.large_string()).buffers()[2]
 
     def parsed(block_size: int, handler: Callable[[arrow_csv.InvalidRow], str] | None) -> pa.Table:
         return arrow_csv.read_csv(

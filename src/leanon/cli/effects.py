@@ -26,7 +26,7 @@ from leanon.render.view import FrameView
 from leanon.results.answer import Answer
 from leanon.results.effects import Effects
 
-_OWN_FLAGS = ("scale", "values", "features")
+_OWN_FLAGS = ("scale", "values")
 _REST = "a file saved with --out"
 
 

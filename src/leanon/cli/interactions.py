@@ -26,7 +26,7 @@ from leanon.results.interactions import Interactions
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_OWN_FLAGS = ("scale", "pairs", "features")
+_OWN_FLAGS = ("scale", "pairs")
 _PICTURES = (".png", ".svg", ".html")
 
 

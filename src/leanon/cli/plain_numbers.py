@@ -26,18 +26,21 @@ def plain_numbers(
 
     `missing` has the words for a missing value, in lower case.
     """
-    text = pa.array(cells)
+    text = pa.array(cells).cast(pa.large_string())
     head = text[:_FIRST_CELLS].drop_null().to_pylist()
+    lengths = pc.min_max(pc.binary_length(text)).as_py()
     if marks := {cell for cell in head if cell and cell.lower() in missing}:
         text = pc.if_else(pc.is_in(text, pa.array(["", *marks], text.type)), None, text)
-    elif pc.min(pc.binary_length(text)).as_py() == 0:
+    elif lengths["min"] == 0:
         text = pc.if_else(pc.equal(text, ""), None, text)
     if text.null_count == len(text):
         return None
     # The first cells settle each question for most columns.
     head = [cell for cell in head if cell and cell not in marks]
     try:
-        if _all_match(head, WHOLE) and _are_whole(text):
+        if _all_match(head, WHOLE) and _has_only_digits(text):
+            if lengths["max"] > _MOST_DIGITS:
+                return None
             return pd.Series(_cast(text, pa.int64()), cells.index, copy=False)
         if notation.decimal == "," or _may_be_grouped(head, text):
             return None
@@ -57,13 +60,19 @@ def _all_match(cells: list[str], pattern: str) -> bool:
     return all(map(re.compile(pattern).fullmatch, cells))
 
 
-def _are_whole(text: pa.Array) -> bool:
-    """Whether each cell is digits after any minus signs. The cast refuses a second sign."""
-    digits = pc.ascii_ltrim(text, "-")
-    return bool(
-        pc.all(pc.ascii_is_decimal(digits)).as_py()
-        and pc.max(pc.binary_length(digits)).as_py() <= _MOST_DIGITS
-    )
+def _has_only_digits(text: pa.Array) -> bool:
+    """And minus signs, whose place the cast checks. It would also take 0x1F."""
+    for chunk in getattr(text, "chunks", [text]):
+        if not len(chunk):
+            continue
+        _, offsets, data = chunk.buffers()
+        start, end = np.frombuffer(offsets, np.int64, chunk.offset + len(chunk) + 1)[
+            [chunk.offset, -1]
+        ]
+        codes = np.frombuffer(data or b"", np.uint8)[start:end]
+        if not (((codes >= ord("0")) & (codes <= ord("9"))) | (codes == ord("-"))).all():
+            return False
+    return True
 
 
 def _may_be_grouped(head: list[str], text: pa.Array) -> bool:
