@@ -3,24 +3,24 @@
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated, Any
 
-import typer
+import pandas as pd
 
 from leanon.api.analyze import analyze
 from leanon.api.explain import explain as explain_model
 from leanon.api.importance_by import importance_by
-from leanon.cli.advice import note_for_command
 from leanon.cli.chosen_features import feature_names
 from leanon.cli.chosen_values import for_the_model
-from leanon.cli.curve_terms import effects_in_file_terms, interactions_in_file_terms
 from leanon.cli.dataset import Roles
 from leanon.cli.file_axes import FileAxes, file_axes
-from leanon.cli.file_terms import file_terms, in_file_terms
+from leanon.cli.file_terms import file_terms
 from leanon.cli.flags import Clusters, MethodName, Out, Scoring, Source, Target, Within, flag
 from leanon.cli.help_panels import Panel
 from leanon.cli.interrupts import raise_if_interrupted
 from leanon.cli.prepared import ModelAndData
+from leanon.cli.report_terms import Translation
 from leanon.cli.reporting import reporting_errors, save_all
 from leanon.cli.scores import check_score, is_ndcg, usual_score, with_positive_class
 from leanon.cli.segments import Cuts, segment_keywords
@@ -35,17 +35,17 @@ from leanon.cli.steps import (
 )
 from leanon.errors import InputError
 from leanon.extension.registry import default_registry
+from leanon.jobs.added_answers import Unasked, checked_budget, checked_examples
+from leanon.jobs.arguments import checked_method
 from leanon.jobs.background import FEWEST_AS_OWN_BACKGROUND
 from leanon.jobs.method import Method, declared, option_names
-from leanon.notes import Note, Remedy, as_note
 from leanon.render.text import as_text
 from leanon.results.contributions import Contributions
 from leanon.results.effects import Effects
-from leanon.results.explanation import Explanation
 from leanon.results.interactions import Interactions
 from leanon.results.result import Result
 
-_OWN_FLAGS = ("clusters", "bands", "period", "donors")
+_OWN_FLAGS = ("clusters", "bands", "period", "donors", "budget")
 
 
 class Donors(StrEnum):
@@ -61,7 +61,8 @@ def explain(
     scoring: Scoring = None,
     within: Within = None,
     effects: Annotated[
-        bool, typer.Option("--effects", help="Also show which way each feature acts.")
+        bool,
+        flag("--effects", None, "Add each feature's direction to a saved table.", Panel.output),
     ] = False,
     clusters: Clusters = None,
     by: Annotated[
@@ -90,6 +91,21 @@ def explain(
             Panel.segments,
         ),
     ] = None,
+    unit: Annotated[
+        str | None, flag("--unit", "TEXT", "The target's unit, such as $ or days.", Panel.output)
+    ] = None,
+    examples: Annotated[
+        int | None,
+        flag("--examples", "N", "Put so many rows on the page, with their reasons.", Panel.output),
+    ] = None,
+    section: Annotated[
+        list[str] | None,
+        flag("--section", "METHOD", "Add its answer to the page. May be repeated.", Panel.output),
+    ] = None,
+    budget: Annotated[
+        float | None,
+        flag("--budget", "N", "The most rows to predict for curves, partners and examples."),
+    ] = None,
 ) -> None:
     """Show what a model leans on: one fitted to DATA, or a saved one."""
     with reporting_errors():
@@ -106,35 +122,71 @@ def explain(
                 f"--effects does not go with --method {method}. Leave it out, and run "
                 "`leanon effects` for the curves."
             )
+        given = {"unit": unit, "examples": examples, "sections": section, "budget": budget}
+        of_report = _checked_for_report(kind, given)
         check_score(scoring, default_registry(), has_within=within is not None)
         every_row = takes_every_row(source, target, kind)
         roles = Roles(target, within=within, by=by, clusters=clusters, every_row=every_row)
         dataset = read_files(source, roles)
         prepared, keywords = model_and_data(source, dataset, keywords, ranks=is_ndcg(scoring))
-        terms = file_terms(dataset, prepared) if issubclass(returns, Contributions) else None
-        has_axes = effects or issubclass(returns, Effects | Interactions)
-        axes = file_axes(dataset, prepared) if has_axes else None
+        has_rows = examples or section or issubclass(returns, Contributions)
+        has_axes = issubclass(returns, Result | Effects | Interactions)
+        translate = Translation(
+            file_axes(dataset, prepared) if has_axes else None,
+            file_terms(dataset, prepared) if has_rows else None,
+            prepared.X.index,
+        )
+        by_segment = None
         if (column := dataset.by) is not None:
-            keywords |= segment_keywords(dataset, prepared.places, cuts)
-            keywords["donors"] = (donors or Donors.all).value
+            by_segment = segment_keywords(dataset, prepared.places, cuts)
+            by_segment["donors"] = (donors or Donors.all).value
+        target = dataset.target
         del dataset  # the file's text is larger than anything that follows
 
-        if effects and axes is not None:
-            points, _ = for_the_model({}, feature_names(prepared, keywords), axes)
-            curves: Any = default_registry().method("partial_dependence")
-            keywords["effects"] = curves(values=points or None)
         scorer, on_score = with_positive_class(
             scoring or usual_score(prepared, kind), prepared.classes
         )
-        report = _answer(prepared, kind, keywords | {"scoring": scorer}, column)
-        if terms is not None:
-            report = in_file_terms(report, terms)
-        if axes is not None:
-            report = _with_file_axes(report, axes)
-        report = with_notes(report, source, [*prepared.notes, *on_score], own_flags)
+        arguments = _arguments(prepared, target, kind) | keywords
+        arguments["scoring"] = scorer
+
+        def finished(answer: Any) -> Any:
+            return with_notes(translate(answer), source, [*prepared.notes, *on_score], own_flags)
+
+        def report(**parts: Any) -> Any:
+            assert translate.axes is not None
+            curves = _curves(prepared, keywords, translate.axes, kind, is_asked=effects)
+            return finished(explain_model(**arguments, **of_report, **curves, **parts))
+
+        if by_segment is not None:
+            segments = importance_by(**arguments, **by_segment)
+            segments = replace(segments, _title=f"Importance by segment of {column!r}")
+            answer = page = finished(segments)
+            if any(map(_is_page, out or ())):
+                page = report(by=with_notes(segments, source, [], own_flags))
+        else:
+            answer = page = (
+                report() if issubclass(returns, Result) else finished(analyze(**arguments))
+            )
         raise_if_interrupted()
-    print(as_text(report._view(), rest="a file saved with --out"))
-    save_all(out or (), lambda _: report)
+    print(as_text(answer._table(), rest="a file saved with --out"))
+    save_all(out or (), lambda path: page if _is_page(path) else answer)
+
+
+def _is_page(path: Path) -> bool:
+    return path.suffix.lower() == ".html"
+
+
+def _checked_for_report(method: type[Method], flags: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of the report's keywords that were given. Bad ones are refused before any fit."""
+    given = {name: value for name, value in flags.items() if value is not None}
+    check_no_such_option(method, given)
+    for name in given:
+        check_gives_importances(method, f"--{name}".replace("sections", "section"))
+    checked_examples(given.get("examples"))
+    checked_budget(given.get("budget"))
+    for name in given.get("sections", ()):
+        checked_method(name, {}, default_registry())
+    return given
 
 
 def _check_by(
@@ -157,48 +209,39 @@ def _check_by(
             raise InputError("--effects does not go with --by. Leave one of them out.")
 
 
-def _answer(
-    prepared: ModelAndData, method: type[Method], keywords: dict[str, Any], by: str | None
-) -> Any:
-    """The report of `leanon.explain` for a method that gives importances, else its own answer."""
+def _arguments(prepared: ModelAndData, target: str | None, method: type[Method]) -> dict[str, Any]:
+    """Those that `explain`, `importance_by` and `analyze` share."""
     if "background" in method.needs and len(prepared.X) < FEWEST_AS_OWN_BACKGROUND:
         raise InputError(
             f"The {len(prepared.X)} held-out rows are too few to be their own background. Pass "
             "more, or use `leanon reasons` with --background FILE."
         )
-    arguments = (prepared.model, prepared.X, prepared.y)
-    shared = {"method": method.name, "train": prepared.train, "within": prepared.within, **keywords}
-    shared["train_within"] = prepared.train_within
-    if by is not None:
-        return replace(
-            importance_by(*arguments, **shared), _title=f"Importance by segment of {by!r}"
-        )
-    if issubclass(declared(method, "returns"), Result):
-        return explain_model(*arguments, **shared)
-    return analyze(*arguments, **shared)
+    y = prepared.y
+    return {
+        "model": prepared.model,
+        "X": prepared.X,
+        "y": y if y is None else pd.Series(y, prepared.X.index, y.dtype, name=target),
+        "method": method.name,
+        "train": prepared.train,
+        "within": prepared.within,
+        "train_within": prepared.train_within,
+    }
 
 
-def _with_file_axes(report: Explanation | Effects | Interactions, axes: FileAxes) -> Any:
-    if isinstance(report, Effects):
-        return effects_in_file_terms(report, axes)
-    if isinstance(report, Interactions):
-        return interactions_in_file_terms(report, axes)
-    assert report.effects is not None
-    curves = effects_in_file_terms(report.effects, axes, renames=False)
-    reworded = {note: _for_effects(as_note(note)) for note in curves.notes}
-    notes = {note: note for note in report.notes} | reworded
-    curves = replace(curves, notes=tuple(map(note_for_command, reworded.values())))
-    return replace(report, effects=curves, notes=tuple(notes.values()))
-
-
-def _for_effects(note: Note) -> Note:
-    """Here --method chooses the importance, so a method of the curves needs their subcommand."""
-    if note.remedy is None:
-        return note
-    parts: list[Any] = []
-    for part in note.remedy.parts:
-        parts.append(part)
-        if not isinstance(part, str) and part[0] == "method":
-            parts.append(" to `leanon effects`")
-    remedy = Remedy(*parts, needs_python=note.remedy.needs_python)
-    return Note(note.finding, remedy, code=note.code, features=note.features)
+def _curves(
+    prepared: ModelAndData,
+    keywords: dict[str, Any],
+    axes: FileAxes,
+    method: type[Method],
+    *,
+    is_asked: bool,
+) -> dict[str, Any]:
+    """The keyword `effects`, with a point for each level that the model takes as a number."""
+    registry = default_registry()
+    is_lacking = "partial_dependence" not in registry.methods() and not is_asked
+    if is_lacking or "effects" in option_names(method):
+        return {}
+    points, _ = for_the_model({}, feature_names(prepared, keywords), axes)
+    kind: Any = registry.method("partial_dependence")
+    curves = kind(values=points or None)
+    return {"effects": curves if is_asked else Unasked(curves)}

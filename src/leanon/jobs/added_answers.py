@@ -211,7 +211,7 @@ def _for_curves(text: str) -> Note:
     note = as_note(text)
     if note.remedy is None:
         return note
-    parts = [
+    parts: list[Any] = [
         ("effects", *part[1:]) if not isinstance(part, str) and part[0] == "method" else part
         for part in note.remedy.parts
     ]

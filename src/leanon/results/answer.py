@@ -7,6 +7,7 @@ import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
+from types import EllipsisType
 from typing import TYPE_CHECKING, Any, ClassVar, Self, overload
 
 import pandas as pd
@@ -109,9 +110,9 @@ class Answer(ABC):
     def to_html(self, path: FilePath) -> None: ...
 
     @overload
-    def to_html(self, path: None = None) -> str: ...
+    def to_html(self) -> str: ...
 
-    def to_html(self, path: FilePath | None = None) -> str | None:
+    def to_html(self, path: FilePath | EllipsisType = ...) -> str | None:
         """Write one page that needs no network.
 
         Parameters
@@ -127,7 +128,7 @@ class Answer(ABC):
         from leanon.render.html import page
 
         text = page(self._page())
-        if path is None:
+        if isinstance(path, EllipsisType):
             return text
         write_atomically(path, text.encode())
         return None

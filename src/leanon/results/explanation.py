@@ -199,6 +199,7 @@ class Explanation(Answer):
             for key, kind in _ADDED.items()
             if key in record
         }
+        sections: list[Any] = list(map(read_answer, entries(record, "sections", dict)))
         skill = entry(record, "skill", dict, None)
         marks = tuple(entries(record, "marks", str))
         if len(marks) != len(importance.feature_groups):
@@ -208,7 +209,7 @@ class Explanation(Answer):
             train=None if train is None else Result._from_record(train, read_answer),
             impurity=None if impurity is None else Result._from_record(impurity, read_answer),
             **added,
-            sections=tuple(map(read_answer, entries(record, "sections", dict))),
+            sections=tuple(sections),
             unit=entry(record, "unit", str),
             notes=read_notes(record),
             _marks=marks,

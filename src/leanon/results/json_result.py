@@ -47,7 +47,7 @@ def result_record(fields: Mapping[str, Any]) -> Record:
         "method": fields["method"],
         "options": {name: write_value(value) for name, value in fields["options"].items()},
         "model": fields["_model"],
-        "context": fields["_context"].record(),
+        **({} if fields["_context"] == Context() else {"context": fields["_context"].record()}),
         "scoring": fields["scoring"],
         "baseline": None if fields["baseline"] is None else write_number(fields["baseline"]),
         "exact": bool(fields["exact"]),
