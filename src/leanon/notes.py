@@ -34,6 +34,8 @@ class Remedy:
     """
 
     parts: tuple[str | Setting, ...]
+    """The pieces of text and the settings, in their order."""
+
     needs_python: bool
 
     def __init__(self, *parts: str | Setting, needs_python: bool = False) -> None:

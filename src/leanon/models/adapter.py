@@ -56,7 +56,8 @@ class ModelAdapter:
     each. None means the sorted labels of y."""
 
     feature_names: Sequence[Hashable] | None = None
-    """The columns that the model was fitted on. If given, those of X are matched by name."""
+    """The columns that the model was fitted on. If given, those of X are matched by name:
+    a frame is put in this order, and refused if its names differ."""
 
     fitted_class_weights: Mapping[Hashable, float] | str | None = None
     """The weight that the fit gave to each label's rows, or "balanced" for the inverse of each
@@ -83,8 +84,8 @@ class ModelAdapter:
     """Whether an offset takes the place of the intercept, as XGBoost's `base_margin` does."""
 
     known_overrides: Collection[str] = ()
-    """Packages whose subclasses `trees` and `unwrap` are right for, though they override a way to
-    predict. Any other such subclass is asked for every prediction itself."""
+    """Packages whose subclasses `trees`, `unwrap` and `linear_coefficients` are right for, though
+    they override a way to predict. Any other such subclass is asked for every prediction itself."""
 
     thread_safe: bool | Literal["copies"] = False
     """Whether several threads may ask for predictions at once, and get the same as one thread.
@@ -120,7 +121,8 @@ class ModelAdapter:
         Returns
         -------
         str or None
-            A scorer's name. None makes the user choose.
+            A scorer's name. None makes the user choose. By default squared error, log loss,
+            without probabilities accuracy, or with a `survival_response` concordance.
         """
         if self.task == "regression":
             return "concordance" if self.survival_response else "neg_mean_squared_error"
@@ -295,7 +297,7 @@ class ModelAdapter:
         X : table
             The training rows, which the fit may overwrite.
         y : array
-            Their targets.
+            Their targets. A survival model reads them with `survival_target`.
         **arguments
             The user's `fit_params`, and those of `refit_arguments` that the rows have. `within`
             has codes in rising order. `validation` is a dict with `X`, `y` and the other three for

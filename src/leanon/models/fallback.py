@@ -16,7 +16,8 @@ class EstimatorAdapter(ModelAdapter):
     """An adapter for any object with scikit-learn's method names.
 
     It reads the task, classes, column names and class weights from the model. Subclass it to add
-    `trees`, `unwrap` or a declaration such as `thread_safe`.
+    `trees`, `unwrap` or a declaration such as `thread_safe`. An offset goes to a method of the
+    model that has an argument `offset`.
 
     Parameters
     ----------

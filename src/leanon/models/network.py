@@ -106,6 +106,8 @@ class NetworkAdapter(ModelAdapter):
     def examine(self, X: NativeTable, y: Array | None) -> str | None:
         """Say what the model declares of its outputs. It may also set `classes` and `output`.
 
+        It is called once, on a copy of the adapter.
+
         Parameters
         ----------
         X : table

@@ -21,7 +21,7 @@ class Loss:
     Parameters
     ----------
     name : str
-        The score's name. As the score is minus a loss, start it with "neg_".
+        The score's name. As the score is minus a loss, start it with `neg_`.
     function : callable
         From `(y, prediction)` of some rows, in any number and order, to a loss for each. A
         classifier's labels, in both, are positions among its classes, and so among the columns of

@@ -29,6 +29,8 @@ def _widened(value: ArrayLike, width: int) -> Array:
 class TreeEnsemble:
     """A model that is a link over a sum of trees. The constructor checks the trees.
 
+    It raises a `PluginError` that names the tree and the node at fault.
+
     Parameters
     ----------
     trees : sequence of Tree
