@@ -1,7 +1,9 @@
 """Plugin authors work from the docs, so those name all that a plugin can use."""
 
 import ast
+import inspect
 import re
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -10,7 +12,7 @@ import leanon
 from leanon.extension import hooks
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "docs" / "plugins.md", *sorted((ROOT / "docs").glob("*-reference.md"))]
+PAGES = [ROOT / "docs" / f"{name}.md" for name in ("plugins", "adapters", "methods", "answers")]
 REFERENCE = "\n## ".join(page.read_text("utf-8") for page in PAGES)
 CONTRIB = sorted((ROOT / "plugins" / "contrib").glob("*/src/*"))
 
@@ -18,6 +20,25 @@ CONTRIB = sorted((ROOT / "plugins" / "contrib").glob("*/src/*"))
 def members(kind):
     names = {*dir(kind), *getattr(kind, "__annotations__", ())}
     return {name for name in names if not name.startswith("_")}
+
+
+def in_the_class_docstring(kind):
+    entries = re.findall(r"^(\w+(?:, \w+)*) : ", inspect.getdoc(kind), re.M)
+    return {name for entry in entries for name in entry.split(", ")}
+
+
+def in_docstrings(kind):
+    """The members that the API reference describes, for this class or a public base of it."""
+    names = set()
+    for owner in (base for base in kind.__mro__ if base.__name__ in leanon.__all__):
+        names |= in_the_class_docstring(owner)
+        body = ast.parse(inspect.getsource(owner)).body[0].body
+        for node, following in pairwise([*body, None]):
+            if isinstance(node, ast.FunctionDef) and ast.get_docstring(node):
+                names.add(node.name)
+            elif isinstance(node, ast.AnnAssign) and isinstance(following, ast.Expr):
+                names.add(node.target.id)
+    return names
 
 
 @pytest.mark.parametrize(
@@ -42,11 +63,17 @@ def members(kind):
     ],
 )
 def test_the_reference_names_every_public_member(name):
+    kind = getattr(leanon, name)
+    assert members(kind) - in_docstrings(kind) == set()
+
+
+@pytest.mark.parametrize("name", ["Job", "Method", "Registry"])
+def test_a_guide_that_lists_the_members_of_a_class_names_them_all(name):
     documented = set(re.findall(r"`(?:\w+\.)?(\w+)[`(]", REFERENCE))
     assert members(getattr(leanon, name)) <= documented
 
 
-@pytest.mark.parametrize(("section", "name"), [("Job", "Job"), ("ModelAdapter", "ModelAdapter")])
+@pytest.mark.parametrize(("section", "name"), [("Job", "Job"), ("Declarations", "ModelAdapter")])
 def test_the_reference_names_no_member_that_is_gone(section, name):
     text = REFERENCE.split(f"\n## {section}\n")[1].split("\n## ")[0]
     assert set(re.findall(r"^\| `(\w+)", text, re.M)) - {"model"} <= members(getattr(leanon, name))

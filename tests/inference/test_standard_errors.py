@@ -1,4 +1,4 @@
-"""The formulas of docs/permutation.md, by brute force over all pairs of rows."""
+"""The formulas of docs/intervals.md, by brute force over all pairs of rows."""
 
 from dataclasses import dataclass
 from functools import partial

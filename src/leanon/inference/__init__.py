@@ -1,1 +1,1 @@
-"""From scores to an estimate and its standard error. docs/permutation.md has the formulas."""
+"""From scores to an estimate and its standard error. docs/intervals.md has the formulas."""
