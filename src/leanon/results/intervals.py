@@ -8,7 +8,7 @@ statistic T. With a the influence values' skewness divided by the root of their 
 
 with b = a, and G(T) is taken to have Student's distribution. With a = 0 the interval is Student's.
 
-We depart from Hall in three ways, each chosen by the simulations of docs/intervals.md. On the side
+We depart from Hall in three ways, each chosen by the simulations of docs/coverage.md. On the side
 that the correction shortens, b is a / 3, or noise would seem to matter too often. a is capped, as
 the other side grows without need beyond that. And where the losses have a heavy tail, a sample
 mostly lacks the largest, and shows too little skewness, so a is doubled.

@@ -1,6 +1,6 @@
 """The fields of any answer as JSON: containers, arrays, pandas objects and nested answers.
 
-docs/answer-reference.md lists the tags, which can never change. A value that would not come back
+docs/answers.md lists the tags, which can never change. A value that would not come back
 as it was is refused. Only labels, of an index or a dict, may become text, as features' names do.
 """
 
