@@ -27,7 +27,7 @@ autodoc_default_options = {"members": True, "member-order": "bysource"}
 autodoc_inherit_docstrings = False
 autodoc_typehints = "none"
 napoleon_google_docstring = False
-napoleon_use_ivar = True
+napoleon_custom_sections = [("Attributes", "params_style")]
 napoleon_use_rtype = False
 toc_object_entries_show_parents = "hide"
 
@@ -85,9 +85,15 @@ def for_the_site(app, page, source):
     source[0] = {"index": with_navigation, "api": with_docstrings}.get(page, str)(text)
 
 
-def is_from_scikit_learn(app, what, name, member, skip, options):
-    """scikit-learn adds methods such as `set_fit_request` to every estimator's class."""
-    return True if re.fullmatch(r"set_\w+_request", name) else None
+def is_generated(app, what, name, member, skip, options):
+    """scikit-learn adds `set_fit_request` and the like, and a named tuple its fields' aliases."""
+    is_alias = str(getattr(member, "__doc__", "")).startswith("Alias for field")
+    return True if is_alias or re.fullmatch(r"set_\w+_request", name) else None
+
+
+def without_private_fields(app, what, name, member, options, signature, returns):
+    """Users never construct a class that has those."""
+    return ("", None) if what == "class" and ", _" in (signature or "") else None
 
 
 def link_exact_names_alone(app, doctree):
@@ -114,4 +120,5 @@ def setup(app):
     app.connect("doctree-read", unlink_scores)
     app.connect("doctree-read", link_exact_names_alone)
     app.connect("source-read", for_the_site)
-    app.connect("autodoc-skip-member", is_from_scikit_learn)
+    app.connect("autodoc-skip-member", is_generated)
+    app.connect("autodoc-process-signature", without_private_fields)

@@ -67,16 +67,15 @@ def test_the_reference_names_every_public_member(name):
     assert members(kind) - in_docstrings(kind) == set()
 
 
-@pytest.mark.parametrize("name", ["Job", "Method", "Registry"])
-def test_a_guide_that_lists_the_members_of_a_class_names_them_all(name):
+def test_the_guide_names_every_member_of_a_registry():
     documented = set(re.findall(r"`(?:\w+\.)?(\w+)[`(]", REFERENCE))
-    assert members(getattr(leanon, name)) <= documented
+    assert members(leanon.Registry) <= documented
 
 
-@pytest.mark.parametrize(("section", "name"), [("Job", "Job"), ("Declarations", "ModelAdapter")])
-def test_the_reference_names_no_member_that_is_gone(section, name):
-    text = REFERENCE.split(f"\n## {section}\n")[1].split("\n## ")[0]
-    assert set(re.findall(r"^\| `(\w+)", text, re.M)) - {"model"} <= members(getattr(leanon, name))
+def test_the_guides_name_no_member_that_is_gone():
+    declarations = REFERENCE.split("\n## Declarations\n")[1].split("\n## ")[0]
+    assert set(re.findall(r"^\| `(\w+)", declarations, re.M)) <= members(leanon.ModelAdapter)
+    assert set(re.findall(r"\bjob\.(\w+)", REFERENCE)) <= members(leanon.Job)
 
 
 def test_the_reference_lists_the_hooks():

@@ -301,7 +301,7 @@ class Job:
         Parameters
         ----------
         rows : array-like
-            Row positions, or a mask.
+            Row positions, or a mask: a boolean, or a 0 or 1, for each row.
 
         Returns
         -------
