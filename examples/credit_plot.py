@@ -1,4 +1,4 @@
-"""Draws docs/credit.png and docs/report.png from the model of credit.py."""
+"""Draws docs/credit.png from the model of credit.py."""
 
 from pathlib import Path
 
@@ -7,5 +7,4 @@ from credit import X_test, X_train, model, y_test, y_train
 import leanon
 
 ax = leanon.explain(model, X_test, y_test, train=(X_train, y_train), effects=True).plot()
-for name in ("credit.png", "report.png"):
-    ax.figure.savefig(Path(__file__).parents[1] / "docs" / name, dpi=110)
+ax.figure.savefig(Path(__file__).parents[1] / "docs" / "credit.png", dpi=110)

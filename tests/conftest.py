@@ -28,7 +28,8 @@ DEPENDS_ON_VERSIONS = """
     distributed/test_contributions.py distributed/test_effects.py
     plugins/leanon_effects/test_axes.py plugins/leanon_effects/test_interactions.py
     plugins/leanon_sklearn plugins/leanon_xgboost plugins/test_boosters.py
-    plugins/test_supported_models.py render/test_html.py render/test_plots.py
+    plugins/test_supported_models.py results/test_report.py render/test_html.py
+    render/test_plots.py
     results/test_json_format.py results/test_migration.py scoring/test_class_weights.py
     scoring/test_scorers.py test_released_interface.py
     plugins/leanon_sksurv scoring/test_concordance.py scoring/test_ndcg.py

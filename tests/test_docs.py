@@ -72,6 +72,8 @@ def test_the_examples_on_a_page_run(page, tmp_path, monkeypatch):
 @pytest.mark.parametrize("script", SCRIPTS, ids=lambda script: script.name)
 def test_a_script_draws_its_pictures(script, tmp_path, monkeypatch):
     monkeypatch.setenv("MPLBACKEND", "agg")
+    if "chromium" in script.read_text("utf-8") and not shutil.which("chromium"):
+        pytest.skip("Chromium is not installed.")
     copies = shutil.copytree(script.parent, tmp_path / "examples")
     (tmp_path / "docs").mkdir()
     subprocess.run([sys.executable, copies / script.name], cwd=tmp_path, check=True)

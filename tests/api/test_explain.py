@@ -346,4 +346,5 @@ def test_a_methods_own_option_named_effects_wins(raw):
 
     for options, value in (({}, 1), ({"effects": 3}, 3), ({"effects": None}, 7)):
         report = leanon.explain(lambda X: X["a"], *raw.test, method=Own(), **options)
-        assert (report.effects, set(report.to_frame()["importance"])) == (None, {value})
+        assert set(report.to_frame()["importance"]) == {value}
+        assert "direction" not in report.to_frame()

@@ -242,7 +242,9 @@ def test_explain_with_effects(command, homes):
     assert report.effects.effects["district"][:, 0] == pytest.approx(expected, rel=1e-6)
     alone = command.report(*SAVED, *CODES, "--target", "price", "--method", "partial_dependence")
     assert alone.values["district"].tolist() == ORDER
-    assert command.report(*FITTED).effects is None
+    unasked = command.report(*SAVED, *CODES, "--target", "price")
+    assert unasked.effects.values["district"].tolist() == ORDER
+    assert "direction" not in unasked.to_frame()
 
 
 def test_notes_name_flags(command, homes):

@@ -32,7 +32,8 @@ def test_the_page_has_the_groups_the_notes_and_how_it_was_computed(tmp_path):
     fields = {"feature_groups": groups, "notes": ("Mind the gap.",), "random_state": 4321}
     page = page_of(made_up.explanation(list(groups), _model="Forest", **fields), tmp_path)
     expected = {"town_a", "town_b", "Mind the gap.", "helps on training rows only", "Forest"}
-    assert expected | {"4321", "n_repeats='auto'", "neg_log_loss", "3,600"} <= set(page.texts)
+    settings = {"4321 (for importance)", "n_repeats='auto' (for importance, train)"}
+    assert expected | settings | {"neg_log_loss", "3,600 (for train)"} <= set(page.texts)
     assert any(f"leanon {leanon.__version__}" in text for text in page.texts)
 
 

@@ -72,6 +72,9 @@ def assert_same(read, written):
                 assert_same(ours[title], theirs[title])
         elif isinstance(theirs, leanon.Result):
             assert_same(ours, theirs)
+        elif isinstance(theirs, leanon.Answer):
+            pd.testing.assert_frame_equal(ours.to_frame(), theirs.to_frame(), check_exact=True)
+            assert ours.notes == theirs.notes
         else:
             np.testing.assert_equal(ours, theirs, field.name)
     pd.testing.assert_frame_equal(read.to_frame(), written.to_frame(), check_exact=True)

@@ -10,7 +10,6 @@ from leanon.cli.curve_terms import effects_in_file_terms, interactions_in_file_t
 from leanon.cli.file_axes import FileAxes
 from leanon.cli.file_terms import FileTerms, in_file_terms
 from leanon.notes import Note, Remedy, as_note
-from leanon.results.answer import Answer
 from leanon.results.contributions import Contributions
 from leanon.results.effects import Effects
 from leanon.results.explanation import Explanation
@@ -52,28 +51,20 @@ class Translation:
             examples = in_file_terms(examples, replace(self.terms, values=values))
         return replace(
             report,
-            effects=effects and _in_flags(effects, "effects"),
-            interactions=pairs and _in_flags(pairs, "interactions"),
-            examples=examples and _in_flags(examples, "reasons"),
+            effects=effects and replace(effects, notes=tuple(map(note_for_command, effects.notes))),
+            interactions=pairs,
+            examples=examples,
             sections=tuple(map(self, report.sections)),
-            notes=tuple(_for_subcommand(as_note(note), "effects", "effects") for note in notes),
+            notes=tuple(_for_effects(as_note(note)) for note in notes),
         )
 
 
-def _in_flags(answer: Answer, subcommand: str) -> Any:
-    """Its remedies are settings of its own subcommand."""
-    notes = (_for_subcommand(as_note(note), subcommand, None) for note in answer.notes)
-    return replace(answer, notes=tuple(map(note_for_command, notes)))
-
-
-def _for_subcommand(note: Note, subcommand: str, keyword: str | None) -> Note:
-    """Name the subcommand after each setting, or after `keyword`, which is --method there."""
+def _for_effects(note: Note) -> Note:
+    """Here --effects takes no value, so a method of the curves needs their subcommand."""
     if note.remedy is None:
         return note
     parts: list[Any] = []
     for part in note.remedy.parts:
-        if isinstance(part, str) or keyword not in (None, part[0]):
-            parts.append(part)
-        else:
-            parts += [("method", *part[1:]) if keyword else part, f" to `leanon {subcommand}`"]
+        is_method = not isinstance(part, str) and part[0] == "effects"
+        parts += [("method", *part[1:]), " to `leanon effects`"] if is_method else [part]
     return note._with_remedy(Remedy(*parts, needs_python=note.remedy.needs_python))

@@ -6,12 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from leanon.data.types import Array
-from leanon.render import ticks
 from leanon.render.curve import Curve
 from leanon.render.figures import figure_text, number_style
 from leanon.render.ruler import Ruler, is_discrete
 from leanon.render.scale import Scale
-from leanon.render.value_axis import value_kind, value_text, value_texts
+from leanon.render.value_axis import as_numbers, value_kind, value_text, value_texts
 
 _MOST_LEVELS, _LONGEST_LEVEL, _BINS = 16, 60, 20
 _INCHES = 2.4
@@ -63,7 +62,7 @@ def common_scale(curves: Iterable[Curve]) -> Scale:
 
 def curve_chart(curve: Curve, scale: Scale) -> CurveChart:
     if not is_discrete(curve.values):
-        is_finite = np.isfinite(ticks.numbers_and_unit(curve.values)[0])
+        is_finite = np.isfinite(as_numbers(curve.values))
         if is_finite.sum() > 2:
             line = _line(curve, np.flatnonzero(is_finite), scale)
             return CurveChart(line, _levels(curve, np.flatnonzero(~is_finite)))
@@ -90,6 +89,8 @@ def _levels(curve: Curve, points: Array) -> list[Level]:
 
 
 def _line(curve: Curve, points: Array, scale: Scale) -> Line:
+    from leanon.render import ticks  # matplotlib is slow to import
+
     numbers, unit = ticks.numbers_and_unit(curve.values)
     numbers, shares, effect = numbers[points], curve.shares[points], curve.effect[points]
     ruler = Ruler.of(numbers, shares)

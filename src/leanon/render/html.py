@@ -9,6 +9,7 @@ import jinja2
 
 from leanon.notes import caution
 from leanon.render.colours import colour, line_style
+from leanon.render.curve_chart import common_scale, curve_chart
 from leanon.render.frames import TextColumn, as_bars, text_columns
 from leanon.render.names import printable
 from leanon.render.report_view import Report
@@ -47,8 +48,6 @@ def fragment(view: AnyView) -> str:
 
 
 def _report(view: Report) -> str:
-    from leanon.render.curve_chart import common_scale, curve_chart  # matplotlib is slow to import
-
     scale = common_scale(each.figure.curve for each in view.details.values() if each.figure)
     sections = [
         (each, _frame(each, _SECTION_ROWS))

@@ -28,6 +28,6 @@ def draw_path(path: pd.DataFrame, n_kept: int, scoring: str, rows: str, ax: Axes
     ax.set_xlabel("number of features")
     ax.set_ylabel(scoring, **LITERAL)
     ax.set_title(f"Scores on {rows}", size=9, loc="right", **LITERAL)
-    ax.legend(edgecolor="none", framealpha=1, fontsize=9, loc="lower right")
+    ax.legend(edgecolor="none", framealpha=1, fontsize=9, loc="best")
     ax.spines[["top", "right"]].set_visible(False)
     return ax

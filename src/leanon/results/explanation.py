@@ -28,6 +28,8 @@ _ADDED: dict[str, type[Answer]] = {
     "segments": Comparison,
     "examples": Contributions,
 }
+_USUAL: Record = {"sections": [], "unit": "", "skill": None, "lists_directions": True}
+"""What a key that a file lacks stands for."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -156,7 +158,8 @@ class Explanation(Answer):
         )
 
     def _table(self) -> ImportanceView:
-        return self._builder().table()
+        """One from release 0.1.0 lacks what the sentences need, and prints as it did."""
+        return self._builder().table() if self.importance._context.date else self._view()
 
     def _page(self) -> Report:
         return self._builder().page()
@@ -176,6 +179,12 @@ class Explanation(Answer):
         )
 
     def _record(self) -> Record:
+        optional = {
+            "sections": [section._record_with_kind() for section in self.sections],
+            "unit": self.unit,
+            "skill": self._skill and self._skill.record(),
+            "lists_directions": self._lists_directions,
+        }
         return {
             **write_notes(self.notes),
             "marks": list(self._marks),
@@ -183,17 +192,14 @@ class Explanation(Answer):
             "train": self.train and self.train._record(),
             "impurity": self.impurity and self.impurity._record(),
             **{key: part._record() for key in _ADDED if (part := getattr(self, key)) is not None},
-            "sections": [section._record_with_kind() for section in self.sections],
-            "unit": self.unit,
-            "skill": self._skill and self._skill.record(),
-            "lists_directions": self._lists_directions,
+            **{key: value for key, value in optional.items() if value != _USUAL[key]},
         }
 
     @classmethod
     def _from_record(cls, record: Record, read_answer: AnswerReader) -> Self:
         importance = Result._from_record(entry(record, "importance", dict), read_answer)
         train, impurity = (entry(record, key, dict, None) for key in ("train", "impurity"))
-        record = {"sections": [], "unit": "", "skill": None, "lists_directions": True} | record
+        record = _USUAL | record
         added: dict[str, Any] = {
             key: kind._from_record(entry(record, key, dict), read_answer)
             for key, kind in _ADDED.items()

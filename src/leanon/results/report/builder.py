@@ -4,7 +4,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from leanon.notes import in_a_row, unique_notes
+from leanon.notes import as_note, in_a_row, unique_notes
 from leanon.render.amounts import Unit
 from leanon.render.names import printable, quoted
 from leanon.render.report_view import Bars, Details, Opening, Report
@@ -53,8 +53,10 @@ class ReportBuilder:
 
     def page(self) -> Report:
         target, view = self.importance._context.target, self.view
-        parts = self.interactions, self.segments, self.examples
-        notes = [*view.notes, *(note for part in parts if part for note in part.notes)]
+        notes = [*view.notes, *(self.segments.notes if self.segments else ())]
+        for part in filter(None, [self.interactions, self.examples]):
+            # Their remedies are options of their own functions, which `explain` does not take.
+            notes += [as_note(note)._with_remedy(None) for note in part.notes]
         title = (
             f"What the model of {quoted(target)} leans on" if target else "What the model leans on"
         )
@@ -109,9 +111,8 @@ class ReportBuilder:
             found = self._tendencies
             words = {name: found[name].brief if name in found else "" for name in view.features}
             directions = replace(directions, words=words)
-        summary = [] if measure.changes_numbers else view.summary
         series = list(map(converted, view.series))
-        return replace(view, series=series, directions=directions, summary=summary)
+        return replace(view, series=series, directions=directions)
 
     def _on_ranking(self) -> str:
         measure = self._measure

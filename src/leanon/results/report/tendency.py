@@ -108,8 +108,8 @@ def tendency(effects: Effects, name: Hashable, n_rows: int, target_unit: Unit) -
     values, shares = effects.values[name], effects.shares[name]
     position = int(np.argmax([size(each, shares) for each in effects.effects[name].T.copy()]))
     word, output = str(effects._summary(name, position)[1]), effects.outputs[position]
+    output = output if len(effects.outputs) > 1 else None  # the opening names an only one
     outcome = Outcome.of(effects.task, effects.scale, output, target_unit)
-    output = output if len(effects.outputs) > 1 else None
     effect, present = effects.effects[name][:, position], values.notna().to_numpy()
     may_be_named = is_named(values, shares, n_rows)
     candidates = np.flatnonzero(may_be_named if word == "levels" else may_be_named & present)

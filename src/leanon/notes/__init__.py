@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
-from leanon.cautions import MEANINGS
+from leanon.notes.meanings import MEANINGS
 
 _MOST_NAMED = 8
 
