@@ -8,6 +8,7 @@ import numpy as np
 
 import leanon
 from leanon_sklearn import offsets
+from leanon_sklearn.layers import first_layer
 from leanon_sklearn.objectives import objective_scoring
 from leanon_sklearn.parts import fitted_parts, has_library_fit
 from leanon_sklearn.refits import RefitAdapter
@@ -54,6 +55,9 @@ class SklearnAdapter(leanon.EstimatorAdapter, RefitAdapter):
             return None
         coefficients = getattr(self.model, "coef_", None)
         return coefficients if isinstance(coefficients, np.ndarray) else None
+
+    def first_layer(self, response: str) -> leanon.FirstLayer | None:
+        return first_layer(self.model, response)
 
     def input_schema(self) -> leanon.InputSchema | None:
         return model_schema(self.model) if is_from_sklearn(self.model) else super().input_schema()

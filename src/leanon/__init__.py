@@ -44,6 +44,7 @@ if TYPE_CHECKING:
     from leanon.jobs.method import Method
     from leanon.models.adapter import ModelAdapter
     from leanon.models.fallback import EstimatorAdapter
+    from leanon.models.first_layer import FirstLayer
     from leanon.models.ndcg_convention import NdcgConvention
     from leanon.models.network import Network, NetworkAdapter
     from leanon.models.schema import InputSchema
@@ -78,6 +79,7 @@ __all__ = [
     "Explainer",
     "Explanation",
     "Feature",
+    "FirstLayer",
     "FlatTrees",
     "FoldJob",
     "Influences",
@@ -139,6 +141,7 @@ _MODULE_OF = {
     "Explainer": "leanon.jobs.explainer",
     "Explanation": "leanon.results.explanation",
     "Feature": "leanon.data.feature",
+    "FirstLayer": "leanon.models.first_layer",
     "FlatTrees": "leanon.trees.flat",
     "FoldJob": "leanon.jobs.fold_job",
     "Influences": "leanon.inference.influences",

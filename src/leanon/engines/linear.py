@@ -1,24 +1,27 @@
 """The predict engine for a linear model, whose score is updated and not computed anew."""
 
 from collections.abc import Sequence
-from functools import cache, lru_cache
+from functools import lru_cache
 
 import numpy as np
 
+from leanon.data.column import first_rows
 from leanon.data.table import Sources, Table
 from leanon.data.types import Array
 from leanon.engines.caller import ModelCaller
+from leanon.engines.engine import PairMeans
 from leanon.engines.predict import PredictEngine
 from leanon.errors import PluginError
 from leanon.models.adapter import ModelAdapter
 from leanon.models.overrides import find_override
 from leanon.runtime.parallel import checkpoint
 from leanon.runtime.progress import count_rows
+from leanon.scoring.scorer import Scorer
 from leanon.trees.links import logistic, softmax
 
 _CHECKED_ROWS = 64
-# On a small table the cost is in the count of calls to the model, so one call checks every column.
-_MOST_COLUMNS_AT_ONCE, _MOST_ROWS_AT_ONCE = 16, 2_000
+# The cost is in the count of calls to the model, so one call checks many features.
+_MOST_FEATURES_AT_ONCE, _MOST_CHECKED_CELLS = 64, 2_000_000
 
 _Terms = dict[tuple[int, ...], Array]
 
@@ -67,12 +70,22 @@ class LinearEngine(PredictEngine):
     """
 
     def __init__(
-        self, caller: ModelCaller, table: Table, coefficients: Array, offset: Array | None = None
+        self,
+        caller: ModelCaller,
+        table: Table,
+        coefficients: Array,
+        features: Sequence[Sequence[int]],
+        offset: Array | None = None,
     ) -> None:
+        """`features` are the sets of columns that are likely to be asked for."""
         super().__init__(caller, table, offset)
         self._coefficients = coefficients
-        self._terms = lru_cache(2)(self._checked_terms)
-        self._of_each_column = cache(self._check_each_column)
+        size = _MOST_CHECKED_CELLS // max(_CHECKED_ROWS * table.n_columns, table.n_rows)
+        size = int(np.clip(size, 1, _MOST_FEATURES_AT_ONCE))
+        known = [tuple(columns) for columns in features if len(columns)]
+        batches = (tuple(known[k : k + size]) for k in range(0, len(known), size))
+        self._batch_of = {columns: batch for batch in batches for columns in batch}
+        self._checked = lru_cache(2)(self._check)
 
     def mixed(self, response: str, rows: Array, sources: Sources) -> Array:
         checkpoint()
@@ -83,16 +96,9 @@ class LinearEngine(PredictEngine):
             return self._updated(response, terms, rows, sources[columns[0]])
         return super().mixed(response, rows, sources)
 
-    def _checked_terms(self, response: str, columns: tuple[int, ...]) -> Array | None:
+    def _terms(self, response: str, columns: tuple[int, ...]) -> Array | None:
         """What these columns add to each row's score, or None if the model disagrees."""
-        n_rows, n_columns = self._table.n_rows, self._table.n_columns
-        is_small = n_columns <= _MOST_COLUMNS_AT_ONCE and n_rows <= _MOST_ROWS_AT_ONCE
-        if is_small and len(columns) == 1:
-            return self._of_each_column(response).get(columns)
-        return self._check(response, [columns]).get(columns)
-
-    def _check_each_column(self, response: str) -> _Terms:
-        return self._check(response, [(j,) for j in range(self._table.n_columns)])
+        return self._checked(response, self._batch_of.get(columns, (columns,))).get(columns)
 
     def _check(self, response: str, features: Sequence[tuple[int, ...]]) -> _Terms:
         """The terms of those features whose updates agree with the model, in one call to it."""
@@ -140,3 +146,51 @@ class LinearEngine(PredictEngine):
         raw = self.untouched("decision_function")[rows] + changes
         linked = (logistic if raw.shape[1] == 1 else softmax)(raw)
         return np.where(changes.any(axis=1, keepdims=True), linked, own)
+
+
+class SquaredErrorEngine(LinearEngine):
+    """For a regressor under squared error, where the mean over all pairs has a closed form.
+
+    With r a row's residual and t its term, the donor j raises the loss of the row i by
+    2 r_i (t_j - t_i) + (t_j - t_i)². Its means over i and over j need only a few sums.
+    """
+
+    def pairs_are_cheap(
+        self, response: str, columns: Sequence[int], n_rows: int | None = None
+    ) -> bool:
+        """For a part of a larger table, every distinct value would have to be sent to each part."""
+        if n_rows is None and self._has_terms(response, columns):
+            return True
+        return super().pairs_are_cheap(response, columns, n_rows)
+
+    def pair_means(
+        self,
+        scorer: Scorer,
+        columns: Sequence[int],
+        shares: Array,
+        donor_shares: Array | None = None,
+        segments: Array | None = None,
+    ) -> PairMeans:
+        if donor_shares is not None or not self._has_terms("predict", columns):
+            return super().pair_means(scorer, columns, shares, donor_shares, segments)
+        terms, n = self._terms("predict", tuple(columns)), len(shares)
+        assert terms is not None
+        terms = terms - terms[0]  # so that a constant gives exactly 0
+        terms -= scorer.truth.mean(terms)
+        residuals, squares = self.untouched("predict") - scorer.truth.values, np.square(terms)
+        own = squares - 2 * residuals * terms
+        received = (own + scorer.truth.mean(squares)).mean(axis=1)
+        segments = np.zeros(n, np.intp) if segments is None else segments
+        # With many segments, donors of one value share their column of `caused`.
+        codes = self.codes(columns) if segments.any() else np.arange(n)
+        donors = terms[first_rows(codes)] if segments.any() else terms
+        caused = np.zeros((segments.max() + 1, len(donors)))
+        for k, term in enumerate(donors.T):
+            factors = own[:, k], 2 * (residuals - terms)[:, k], 1.0
+            sums = [np.bincount(segments, shares * each)[:, None] for each in factors]
+            caused += (sums[0] + term * (sums[1] + term * sums[2])) / terms.shape[1]
+        count_rows(n)
+        return PairMeans(received, caused, codes)
+
+    def _has_terms(self, response: str, columns: Sequence[int]) -> bool:
+        return self.row_by_row(response) and self._terms(response, tuple(columns)) is not None

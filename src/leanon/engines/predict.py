@@ -1,6 +1,7 @@
 """The predict engine: asks the model itself, so it serves any model."""
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import nullcontext
 from functools import cache, cached_property, lru_cache
 from typing import Any
 
@@ -9,9 +10,11 @@ import numpy as np
 from leanon.data.column import first_rows
 from leanon.data.rows import taken
 from leanon.data.table import Sources, Table
+from leanon.data.tensors import row_count
 from leanon.data.types import Array, NativeTable
 from leanon.engines.caller import ModelCaller
 from leanon.engines.engine import PairMeans
+from leanon.engines.processes import Processes
 from leanon.errors import LeanonError, ModelError
 from leanon.notes import Remedy
 from leanon.runtime.parallel import checkpoint
@@ -36,12 +39,21 @@ class PredictEngine:
         Its input.
     offset : array, optional
         Each row's. It stays with the receiver.
+    processes : Processes, optional
+        Where a slow model's shuffled rows may go.
     """
 
     name = "predict"
 
-    def __init__(self, caller: ModelCaller, table: Table, offset: Array | None = None) -> None:
+    def __init__(
+        self,
+        caller: ModelCaller,
+        table: Table,
+        offset: Array | None = None,
+        processes: Processes | None = None,
+    ) -> None:
         self._caller, self._table, self._offset = caller, table, offset
+        self._processes, self._processes_agree = processes, cache(self._check_processes)
         self._batch = max(1, min(_ROWS_AT_ONCE, int(_CELLS_AT_ONCE / table._row_cells)))
         self._untouched = cache(self._predict_untouched)
         self._codes = lru_cache(2)(table._joint_codes)
@@ -70,7 +82,7 @@ class PredictEngine:
         shuffles, rows = np.nonzero(codes[donors] != codes)
         if len(rows):
             sources = dict.fromkeys(columns, donors[shuffles, rows])
-            predictions[shuffles, rows] = self.mixed(response, rows, sources)
+            predictions[shuffles, rows] = self._in_any_batches(response, rows, sources)
         return predictions
 
     def pair_means(
@@ -102,7 +114,7 @@ class PredictEngine:
             code, rows = np.nonzero(some[:, None] != codes)
             if len(rows):
                 sources = dict.fromkeys(columns, examples[start + code])
-                rises = loss(self.mixed(response, rows, sources), rows) - own[rows]
+                rises = loss(self._in_any_batches(response, rows, sources), rows) - own[rows]
                 receiver += np.bincount(rows, rises * code_shares[start + code], n)
                 cells, count = segments[rows] * len(some) + code, len(caused) * len(some)
                 caused[:, some] = np.bincount(cells, rises * shares[rows], count).reshape(
@@ -120,9 +132,47 @@ class PredictEngine:
         return few and self._code_by_code(tuple(columns))
 
     def _predict(self, response: str, X: NativeTable, rows: Array | slice = slice(None)) -> Array:
-        answers = self._caller(response, X, taken(self._offset, rows))
+        with self._processes.timing(row_count(X)) if self._processes else nullcontext():
+            answers = self._caller(response, X, taken(self._offset, rows))
         count_rows(len(answers))
         return answers
+
+    def _in_any_batches(self, response: str, rows: Array, sources: Sources) -> Array:
+        """`mixed`, for a model that answers row by row."""
+        processes = self._processes
+        if processes and processes.would_pay(len(rows)) and self._processes_agree(response):
+            answers = self._in_processes(response, rows, sources)
+            if answers is not None:
+                count_rows(len(rows))
+                return answers
+            self._processes = None
+        return self.mixed(response, rows, sources)
+
+    def _in_processes(self, response: str, rows: Array, sources: Sources) -> Array | None:
+        if (processes := self._processes) is None:
+            return None
+        n_rounds, parts = -(-len(rows) // (self._batch * processes.n_workers)), []
+        for some in np.array_split(np.arange(len(rows)), n_rounds):
+            checkpoint()
+            batches = [
+                (
+                    self._table.mix(rows[part], {j: each[part] for j, each in sources.items()}),
+                    taken(self._offset, rows[part]),
+                )
+                for part in np.array_split(some, min(processes.n_workers, len(some)))
+            ]
+            if (answers := processes.answers(response, batches)) is None:
+                return None
+            parts.append(answers)
+        return np.concatenate(parts)
+
+    def _check_processes(self, response: str) -> bool:
+        """Whether every real row gets its answer there too. A module's state is not pickled."""
+        here = self.untouched(response)
+        there = self._in_processes(response, np.arange(self._table.n_rows), {})
+        if there is None or there.shape != here.shape:
+            return False
+        return bool(np.abs(there - here).max() <= 8 * np.spacing(np.abs(here).max()))
 
     def _predict_untouched(self, response: str) -> Array:
         n = self._table.n_rows

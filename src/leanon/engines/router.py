@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING, Any
@@ -20,8 +20,10 @@ from leanon.encoding.lineage import Lineage
 from leanon.engines.caller import ModelCaller
 from leanon.engines.concurrency import FEWEST_ROWS, ConcurrentCalls, concurrent_calls
 from leanon.engines.engine import Engine
-from leanon.engines.linear import LinearEngine, trusted_coefficients
+from leanon.engines.first_layer import FirstLayerEngine, as_matrix, trusted_layer
+from leanon.engines.linear import LinearEngine, SquaredErrorEngine, trusted_coefficients
 from leanon.engines.predict import PredictEngine
+from leanon.engines.processes import Processes
 from leanon.engines.tree.self_check import SelfCheck
 from leanon.errors import InputError, ModelError
 from leanon.models.overrides import find_override
@@ -35,6 +37,10 @@ if TYPE_CHECKING:
 
 # The tree engine holds the used columns densely.
 _MOST_DENSIFIED_CELLS = 40_000_000
+_USUAL_SHUFFLES = 5
+# With fewer rows times features, checking a first layer would take longer than the job.
+_FEWEST_CELLS_FOR_A_LAYER = 1000
+_SMOOTH_METRICS = ("r2_score", "root_mean_squared_error", "explained_variance_score")
 
 
 class Router:
@@ -55,7 +61,8 @@ class Router:
     offset : array, optional
         Each row's.
     may_share : bool, default False
-        Whether several threads may call the model at once, if its adapter allows that.
+        Whether several threads may call the model at once, if its adapter allows that, and
+        whether a slow one may move to other processes.
     """
 
     def __init__(
@@ -92,7 +99,11 @@ class Router:
                 self.shared = shared
                 self._respond = ModelCaller(called, target, shared, self.notes)
                 whole = self.caller if unwrapped.encoder_apart else self._respond
-        self._whole = PredictEngine(whole, table, offset)
+        self._processes_for: Callable[[ModelCaller], Processes | None] = lambda _: None
+        if may_share and not (self.shared or table.is_tensor):
+            rows = _USUAL_SHUFFLES * table.n_rows * len(features)
+            self._processes_for = partial(Processes.for_job, n_jobs=n_jobs, expected_rows=rows)
+        self._whole = PredictEngine(whole, table, offset, self._processes_for(whole))
         self._lock = threading.RLock()
         self._engine_for = cache(self._choose)
         self._tree_override = cache(partial(find_override, unwrapped.inner, shortcut="trees"))
@@ -234,7 +245,7 @@ class Router:
         if not (self._unwrapped.encoders or self._unwrapped.doubts):
             return self._whole
         caller = self._respond.through(self._unwrapped.inner)
-        return PredictEngine(caller, self._inputs, self._offset)
+        return PredictEngine(caller, self._inputs, self._offset, self._processes_for(caller))
 
     @property
     def _smooth_response(self) -> str:
@@ -251,12 +262,9 @@ class Router:
                 f"The trees take {ensemble.n_columns} columns, but are given {inputs.n_columns}. "
                 "Pass the columns that the model was fitted on."
             )
-        groups: list[Sequence[int]] = [feature.positions for feature in self._features]
-        if self.lineage:
-            groups = self.lineage.blocks()
         added = self._unwrapped.added_to_trees(self._offset)
         engine = TreeEngine(ensemble, inputs, self._target, self._n_jobs, added)
-        return engine, SelfCheck(ensemble, engine, self._inner, groups, inputs)
+        return engine, SelfCheck(ensemble, engine, self._inner, self._blocks, inputs)
 
     def _gives_labels(self, response: str) -> bool:
         return response == "predict" and bool(self._target.classes)
@@ -270,14 +278,9 @@ class Router:
             self._note("its parts", f"The reason: {doubt.reason}.")
             return self._whole
         if not self._unwrapped.has_trees:
-            smooth = scorer is not None and scorer.loss and response == self._smooth_response
-            if smooth and not self._gives_labels(response):
-                inner, inputs = self._unwrapped.inner, self._inputs
-                coefficients = trusted_coefficients(inner, response, inputs.n_columns)
-                if coefficients is not None:
-                    caller = self._respond.through(inner)
-                    return LinearEngine(caller, inputs, coefficients, self._offset)
-            return self._inner
+            if scorer is None:
+                return self._inner
+            return self._linear(response, scorer) or self._layered(response, scorer) or self._inner
         self._inner.untouched(response)
         try:
             reason = self._reason_against_trees(self._unwrapped.trees, response, scorer)
@@ -289,6 +292,41 @@ class Router:
         if reason:
             self._note("its trees", f"The reason: {reason}.")
         return self._inner
+
+    @cached_property
+    def _blocks(self) -> list[Sequence[int]]:
+        """The inner model's columns, in the sets that move together."""
+        if self.lineage:
+            return self.lineage.blocks()
+        return [feature.positions for feature in self._features]
+
+    def _linear(self, response: str, scorer: Scorer) -> LinearEngine | None:
+        if not scorer.loss or response != self._smooth_response or self._gives_labels(response):
+            return None
+        inner, inputs = self._unwrapped.inner, self._inputs
+        if (coefficients := trusted_coefficients(inner, response, inputs.n_columns)) is None:
+            return None
+        kind = SquaredErrorEngine if scorer.loss.metric == "mean_squared_error" else LinearEngine
+        return kind(self._respond.through(inner), inputs, coefficients, self._blocks, self._offset)
+
+    def _layered(self, response: str, scorer: Scorer) -> FirstLayerEngine | None:
+        inner, inputs = self._unwrapped.inner, self._inputs
+        is_small = inputs.n_rows * len(self._features) < _FEWEST_CELLS_FOR_A_LAYER
+        if is_small or self._offset is not None:
+            return None
+        own = self._inner.untouched(response)  # the model explains bad input best
+        layer = trusted_layer(inner, response, inputs)
+        if layer is None or own.dtype == np.float32 or (matrix := as_matrix(inputs)) is None:
+            return None
+        if not self._inner.row_by_row(response):
+            return None
+        caller = self._respond.through(inner)
+        engine = FirstLayerEngine(caller, inputs, self._inner, response, layer, matrix)
+        if mismatch := engine.mismatch(self._blocks):
+            self._note("its first layer", f"The reason: {mismatch}.")
+            return None
+        is_smooth = scorer.loss is not None or scorer.metric in _SMOOTH_METRICS
+        return engine if is_smooth or engine.is_exact else None
 
     def _note(self, shortcut: str, reason: str) -> None:
         finding = (

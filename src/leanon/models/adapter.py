@@ -12,6 +12,7 @@ from leanon.data.types import Array, Model, NativeTable, RowValues
 from leanon.encoding.structure import EncoderLookup
 from leanon.errors import ModelError, PluginError
 from leanon.models.batches import in_batches
+from leanon.models.first_layer import FirstLayer
 from leanon.models.ndcg_convention import NdcgConvention
 from leanon.models.schema import InputSchema
 from leanon.models.signatures import argument_names, fit_takes, takes_any_keyword
@@ -258,6 +259,23 @@ class ModelAdapter:
         -------
         array of shape (columns,) or (outputs, columns), or None
             None, the default, if the model is not linear.
+        """
+        return None
+
+    def first_layer(self, response: str) -> FirstLayer | None:
+        """Describe a model that sees its input only through products with fixed vectors.
+
+        leanon compares it with the model on every real row and on mixed rows, and asks the model
+        if they differ.
+
+        Parameters
+        ----------
+        response : {"predict", "predict_proba", "decision_function"}
+
+        Returns
+        -------
+        FirstLayer or None
+            None, the default, if this response has no such form.
         """
         return None
 

@@ -29,7 +29,7 @@ def find_override(adapter: ModelAdapter, response: str, shortcut: str) -> str | 
     response : str
         "predict", "predict_proba" or "decision_function".
     shortcut : str
-        "trees", "unwrap" or "linear_coefficients". For trees, the models inside count too.
+        The adapter's method that declares it. For "trees", the models inside count too.
 
     Returns
     -------

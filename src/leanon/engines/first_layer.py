@@ -1,0 +1,130 @@
+"""The predict engine for a model with a `FirstLayer`, whose products are updated."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from leanon.data.hard_rows import hard_rows
+from leanon.data.table import Sources, Table
+from leanon.data.types import Array
+from leanon.engines.caller import ModelCaller
+from leanon.engines.predict import PredictEngine
+from leanon.errors import PluginError
+from leanon.models.adapter import ModelAdapter
+from leanon.models.first_layer import FirstLayer
+from leanon.models.overrides import find_override
+from leanon.runtime.parallel import checkpoint
+from leanon.runtime.progress import count_rows
+
+_CELLS_IN_CACHE, _MOST_KEPT_CELLS = 65_536, 16_000_000
+_FEWEST_BLOCK_ROWS = 8
+# Of the standard deviation of the model's answers.
+_TOLERANCE = 1e-9
+
+
+def trusted_layer(adapter: ModelAdapter, response: str, table: Table) -> FirstLayer | None:
+    """The adapter's declaration, unless a subclass predicts in its own way or X does not suit."""
+    if table.is_sparse or table.is_tensor or (layer := adapter.first_layer(response)) is None:
+        return None
+    if not (isinstance(layer, FirstLayer) and np.ndim(layer.weights) == 2):
+        raise PluginError(
+            f"{type(adapter).__name__}.first_layer() returned {layer!r:.100}. Return a "
+            "leanon.FirstLayer whose weights have a row for each column, or None."
+        )
+    if find_override(adapter, response, "first_layer") or len(layer.weights) != table.n_columns:
+        return None
+    return layer
+
+
+def as_matrix(table: Table) -> Array | None:
+    """None unless all are finite numbers."""
+    matrix = np.empty((table.n_rows, table.n_columns))
+    for position in range(table.n_columns):
+        column = table.column(position)
+        if column.levels is not None or column.values.dtype.kind not in "biuf":
+            return None
+        matrix[:, position] = column.values
+    return matrix if np.isfinite(matrix).all() else None
+
+
+class FirstLayerEngine(PredictEngine):
+    """It serves one response. `model` is the engine that asks the model itself.
+
+    An update rounds differently from the model, and so could break ties between rows. Only if
+    `mismatch` has found the two equal to the last bit is it `is_exact`, and serves scores on ranks.
+    """
+
+    def __init__(
+        self,
+        caller: ModelCaller,
+        table: Table,
+        model: PredictEngine,
+        response: str,
+        layer: FirstLayer,
+        matrix: Array,
+    ) -> None:
+        super().__init__(caller, table)
+        self._model, self._response, self._finish = model, response, layer.finish
+        self._untouched, self.row_by_row = model._untouched, model.row_by_row
+        self._rows = np.subtract(matrix, layer.origin, out=matrix)
+        self._squares = np.einsum("rc,rc->r", self._rows, self._rows)
+        self._weights = np.ascontiguousarray(layer.weights, float)
+        width = self._weights.shape[1]
+        self._block = max(_FEWEST_BLOCK_ROWS, _CELLS_IN_CACHE // max(width, 1))
+        is_small = table.n_rows * width <= _MOST_KEPT_CELLS
+        self._products = self._rows @ self._weights if is_small else None
+        self.is_exact = False
+
+    def mixed(self, response: str, rows: Array, sources: Sources) -> Array:
+        if response != self._response:
+            return self._model.mixed(response, rows, sources)
+        values, own = self._updated(rows, sources), self.untouched(response)
+        unsure = np.flatnonzero(np.isnan(values).any(axis=1))
+        if len(unsure):
+            theirs = {j: donors[unsure] for j, donors in sources.items()}
+            values[unsure] = self._model.mixed(response, rows[unsure], theirs)
+        count_rows(len(rows) - len(unsure))
+        return values.astype(own.dtype, copy=False)
+
+    def mismatch(self, features: Sequence[Sequence[int]]) -> str | None:
+        """How the layer differs from the model, on the real rows or on mixed ones, if it does."""
+        response, mixed = self._response, hard_rows(self._table, features)
+        theirs = np.concatenate([self.untouched(response), self._model.mixed(response, *mixed)])
+        real = self._updated(np.arange(self._table.n_rows), {})
+        ours = np.concatenate([real, self._updated(*mixed)])
+        if ours.shape != theirs.shape:
+            return f"it gives {ours.shape[1]} columns, and the model {theirs.shape[1]}"
+        errors = np.abs(ours - theirs)[~np.isnan(ours).any(axis=1)]
+        if (error := errors.max(initial=0)) > _TOLERANCE * theirs.std():
+            return f"it differs from the model's {response} by up to {error:.3g}"
+        self.is_exact = bool(len(errors) and error == 0)
+        return None
+
+    def _updated(self, rows: Array, sources: Sources) -> Array:
+        columns, own = list(sources), self._rows
+        weights, parts = self._weights[columns], []
+        order = np.argsort(rows, kind="stable")  # a row's shuffles then share its products
+        for start in range(0, len(rows), self._block):
+            checkpoint()
+            places = order[start : start + self._block]
+            some = rows[places]
+            old = own[some[:, None], columns]
+            new = np.empty_like(old)
+            for k, column in enumerate(columns):
+                new[:, k] = own[sources[column][places], column]
+            products = self._products_of(some)
+            if len(columns) == 1:  # BLAS is slow for a product of this shape
+                products += (new - old) * weights
+            elif columns:
+                products += (new - old) @ weights
+            squares = self._squares[some] + ((new - old) * (new + old)).sum(axis=1)
+            parts.append(np.reshape(self._finish(products, squares), (len(some), -1)))
+        values = np.empty((len(rows), parts[0].shape[1]))
+        values[order] = np.concatenate(parts)
+        return values
+
+    def _products_of(self, rows: Array) -> Array:
+        if self._products is not None:
+            return np.asarray(self._products.take(rows, axis=0))
+        distinct, places = np.unique(rows, return_inverse=True)
+        return np.asarray((self._rows[distinct] @ self._weights).take(places, axis=0))
