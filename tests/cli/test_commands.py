@@ -299,3 +299,11 @@ def test_a_column_that_numbers_the_rows_is_pointed_out(command, homes):
     assert [note for note in notes if "--drop" in note] == [
         "These number the rows: 'row'. If they are IDs, leave them out with --drop."
     ]
+
+
+def test_levels_that_differ_by_a_no_break_space_are_pointed_out(command, homes):
+    homes["district"] += " side"
+    homes.loc[0, "district"] = "east\u00a0side"
+    homes.to_csv("all.csv", index=False)
+    notes = command.report("all.csv", "--target", "price").notes
+    assert [note.features for note in notes if note.code == "similar_levels"] == [("district",)]

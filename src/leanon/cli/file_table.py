@@ -64,8 +64,8 @@ class FileTable:
 
 
 def folded(text: str) -> str:
-    """Equal for texts that differ in letter case, or in how their accents are composed."""
-    return unicodedata.normalize("NFC", text.strip()).casefold()
+    """Equal for texts that differ in letter case, in their spaces, or in how accents are composed."""
+    return unicodedata.normalize("NFC", " ".join(text.split())).casefold()
 
 
 def by_unique_key(texts: Iterable[str], key: Callable[[str], str]) -> dict[str, str]:
