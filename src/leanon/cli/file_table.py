@@ -64,7 +64,7 @@ class FileTable:
 
 
 def folded(text: str) -> str:
-    """Equal for texts that differ in letter case, in their spaces, or in how accents are composed."""
+    """Equal for texts that differ in letter case, spaces, or how accents are composed."""
     return unicodedata.normalize("NFC", " ".join(text.split())).casefold()
 
 

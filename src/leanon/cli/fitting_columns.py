@@ -75,7 +75,7 @@ def is_id(text: pd.Series) -> bool:
 
 
 def spelling_notes(name: str, text: pd.Series, features: Sequence[str]) -> list[Note]:
-    """A note if two values differ only in letter case, in their spaces or in how accents are composed."""
+    """A note if two values differ only in letter case, spaces, or how accents are composed."""
     levels = pd.Series(text.unique()).dropna()
     variants = levels[levels.map(folded).duplicated(keep=False)]
     if variants.empty:

@@ -87,7 +87,7 @@ def _cast(text: pa.Array, kind: pa.DataType) -> Array:
     """On as many threads as Arrow may use. Missing cells make floats of whole numbers."""
     n_threads = min(pa.cpu_count(), len(text) // _FEWEST_FOR_A_THREAD)
     if n_threads < 2:
-        return np.require(text.cast(kind), requirements="W")
+        return np.asarray(np.require(text.cast(kind), requirements="W"))
     size = -(-len(text) // n_threads)
     own, *others = (text[start : start + size] for start in range(0, len(text), size))
     with ThreadPoolExecutor(len(others)) as pool:
