@@ -11,6 +11,7 @@ import leanon
 
 # Beside the size of the numbers that were added, a smaller gap may be rounding.
 _ROUNDING = 1e-11
+_GROUP = 16
 
 
 def first_layer(model: Any, response: str) -> leanon.FirstLayer | None:
@@ -29,16 +30,15 @@ def _support_vectors(model: Any, response: str) -> leanon.FirstLayer | None:
         return None
     origin = vectors.mean(axis=0) if model.kernel == "rbf" else 0.0
     vectors, gamma = vectors - origin, model._gamma
-    lengths = gamma * np.square(vectors).sum(axis=1)
+    biases = {"rbf": -gamma * np.square(vectors).sum(axis=1), "linear": 0.0}
+    bias = biases.get(model.kernel, model.coef0)
     duals = _duals_of_pairs(model) if is_by_votes else model.dual_coef_.T
 
     def finish(products: Any, squares: Any) -> Any:
         if model.kernel == "rbf":
-            products -= lengths
             products -= gamma * squares[:, None]
             np.exp(products, out=products)
         elif model.kernel != "linear":
-            products += model.coef0
             products = products**model.degree if model.kernel == "poly" else np.tanh(products)
         decisions = products @ duals + model.intercept_
         if not (n_classes and response == "predict"):
@@ -49,7 +49,7 @@ def _support_vectors(model: Any, response: str) -> leanon.FirstLayer | None:
         return np.where((np.abs(decisions) <= rounding).any(axis=1), np.nan, labels)
 
     factor = {"rbf": 2 * gamma, "linear": 1.0}.get(model.kernel, gamma)
-    return leanon.FirstLayer(factor * vectors.T, finish, origin)
+    return leanon.FirstLayer(factor * vectors.T, finish, origin=origin, bias=bias)
 
 
 def _duals_of_pairs(model: Any) -> Any:
@@ -82,16 +82,19 @@ def _neighbours(model: Any, response: str) -> leanon.FirstLayer | None:
     reach = np.square(points).sum(axis=1).max()
     points = points - origin
     lengths, targets = np.square(points).sum(axis=1), model._y.reshape(len(points), -1)
+    # Points infinitely far away fill the groups of `_nearest`.
+    n_added = _GROUP * max(k + 1, -(-len(points) // _GROUP)) - len(points)
+    points = np.pad(points, [(0, n_added), (0, 0)])
+    lengths = np.pad(lengths, (0, n_added), constant_values=np.inf)
 
     def finish(distances: Any, squares: Any) -> Any:
-        distances += lengths  # they lack the rows' own squares, which change no order
         rounding = _ROUNDING * (squares + reach)
-        nearest, is_sure = _nearest(distances, k, rounding)
+        nearest, is_sure = _nearest(distances, k, rounding)  # the rows' squares change no order
         weights = np.ones(nearest.shape)
         if model.weights == "distance":
             found = np.take_along_axis(distances, nearest, 1) + squares[:, None]
             is_sure &= found.min(axis=1) > 1e6 * rounding
-            weights = 1 / np.sqrt(np.maximum(found, rounding[:, None]))
+            weights = 1 / np.sqrt(np.maximum(found, rounding[:, None] + 1e-300))
         if not n_classes:
             values = np.einsum("rk,rko->ro", weights, targets[nearest])
             return np.where(is_sure[:, None], values / weights.sum(axis=1)[:, None], np.nan)
@@ -105,15 +108,23 @@ def _neighbours(model: Any, response: str) -> leanon.FirstLayer | None:
             values = values.argmax(axis=1)[:, None]
         return np.where(is_sure[:, None], values, np.nan)
 
-    return leanon.FirstLayer(-2 * points.T, finish, origin)
+    return leanon.FirstLayer(-2 * points.T, finish, origin=origin, bias=lengths)
 
 
 def _nearest(distances: Any, k: int, rounding: Any) -> tuple[Any, Any]:
-    """Each row's k nearest points, and whether no other is as near but for rounding."""
-    limits = np.partition(distances, k - 1, axis=1)[:, k - 1] + rounding
-    rows, points = np.divmod(np.flatnonzero(distances <= limits[:, None]), distances.shape[1])
-    counts = np.bincount(rows, minlength=len(distances))
-    return points[(np.cumsum(counts) - counts)[:, None] + np.arange(k)], counts == k
+    """Each row's k nearest points, and whether no other is as near but for rounding.
+
+    The k + 1 nearest lie in the k + 1 groups whose minima are least, which is far less to search.
+    """
+    n_groups = distances.shape[1] // _GROUP
+    minima = distances.reshape(len(distances), _GROUP, n_groups).min(axis=1)
+    groups = np.argpartition(minima, k, axis=1)[:, : k + 1, None]
+    points = (groups + n_groups * np.arange(_GROUP)).reshape(len(distances), -1)
+    found = distances.take(points + np.arange(len(points))[:, None] * distances.shape[1])
+    limits = np.partition(found, k - 1, axis=1)[:, k - 1] + rounding
+    places = np.flatnonzero(found <= limits[:, None])
+    counts = np.bincount(places // found.shape[1], minlength=len(found))
+    return points.take(places[(np.cumsum(counts) - counts)[:, None] + np.arange(k)]), counts == k
 
 
 _ACTIVATIONS = {
@@ -136,13 +147,12 @@ def _perceptron(model: Any, response: str) -> leanon.FirstLayer | None:
         return None
 
     def finish(values: Any, _: Any) -> Any:
-        values += model.intercepts_[0]
         for weights, intercepts in zip(model.coefs_[1:], model.intercepts_[1:], strict=True):
             values = _ACTIVATIONS[model.activation](values) @ weights + intercepts
         values = _ACTIVATIONS[model.out_activation_](values)
         return np.hstack([1 - values, values]) if n_classes == 2 else values
 
-    return leanon.FirstLayer(model.coefs_[0], finish)
+    return leanon.FirstLayer(model.coefs_[0], finish, bias=model.intercepts_[0])
 
 
 _MAKERS = {

@@ -16,7 +16,7 @@ from leanon.models.overrides import find_override
 from leanon.runtime.parallel import checkpoint
 from leanon.runtime.progress import count_rows
 
-_CELLS_IN_CACHE, _MOST_KEPT_CELLS = 65_536, 16_000_000
+_CELLS_IN_CACHE, _MOST_KEPT_CELLS = 262_144, 16_000_000
 _FEWEST_BLOCK_ROWS = 8
 # Of the standard deviation of the model's answers.
 _TOLERANCE = 1e-9
@@ -69,10 +69,11 @@ class FirstLayerEngine(PredictEngine):
         self._rows = np.subtract(matrix, layer.origin, out=matrix)
         self._squares = np.einsum("rc,rc->r", self._rows, self._rows)
         self._weights = np.ascontiguousarray(layer.weights, float)
+        self._bias = layer.bias
         width = self._weights.shape[1]
         self._block = max(_FEWEST_BLOCK_ROWS, _CELLS_IN_CACHE // max(width, 1))
         is_small = table.n_rows * width <= _MOST_KEPT_CELLS
-        self._products = self._rows @ self._weights if is_small else None
+        self._products = self._layer_of(self._rows) if is_small else None
         self.is_exact = False
 
     def mixed(self, response: str, rows: Array, sources: Sources) -> Array:
@@ -101,24 +102,23 @@ class FirstLayerEngine(PredictEngine):
         return None
 
     def _updated(self, rows: Array, sources: Sources) -> Array:
-        columns, own = list(sources), self._rows
-        weights, parts = self._weights[columns], []
         order = np.argsort(rows, kind="stable")  # a row's shuffles then share its products
+        rows, columns = rows[order], list(sources)
+        changes, squares = np.empty((len(rows), len(columns))), self._squares[rows]
+        for k, column in enumerate(columns):
+            old, new = self._rows[rows, column], self._rows[sources[column][order], column]
+            changes[:, k] = new - old
+            squares += (new - old) * (new + old)
+        weights, parts = self._weights[columns], []
+        # BLAS is slow for a single column.
+        multiply = np.multiply if len(columns) == 1 else np.matmul
+        terms = np.empty((min(self._block, len(rows)), weights.shape[1]))
         for start in range(0, len(rows), self._block):
             checkpoint()
-            places = order[start : start + self._block]
-            some = rows[places]
-            old = own[some[:, None], columns]
-            new = np.empty_like(old)
-            for k, column in enumerate(columns):
-                new[:, k] = own[sources[column][places], column]
-            products = self._products_of(some)
-            if len(columns) == 1:  # BLAS is slow for a product of this shape
-                products += (new - old) * weights
-            elif columns:
-                products += (new - old) @ weights
-            squares = self._squares[some] + ((new - old) * (new + old)).sum(axis=1)
-            parts.append(np.reshape(self._finish(products, squares), (len(some), -1)))
+            block = slice(start, start + self._block)
+            products = self._products_of(rows[block])
+            products += multiply(changes[block], weights, out=terms[: len(products)])
+            parts.append(np.reshape(self._finish(products, squares[block]), (len(products), -1)))
         values = np.empty((len(rows), parts[0].shape[1]))
         values[order] = np.concatenate(parts)
         return values
@@ -127,4 +127,9 @@ class FirstLayerEngine(PredictEngine):
         if self._products is not None:
             return np.asarray(self._products.take(rows, axis=0))
         distinct, places = np.unique(rows, return_inverse=True)
-        return np.asarray((self._rows[distinct] @ self._weights).take(places, axis=0))
+        return np.asarray(self._layer_of(self._rows[distinct]).take(places, axis=0))
+
+    def _layer_of(self, rows: Array) -> Array:
+        products = rows @ self._weights
+        products += self._bias
+        return np.asarray(products)

@@ -1,7 +1,7 @@
 """`FirstLayer`: a model that sees a row only through products with fixed vectors."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 
 from leanon.data.types import Array
 
@@ -10,8 +10,8 @@ from leanon.data.types import Array
 class FirstLayer:
     """One response of a kernel machine, a neighbour search or a dense network.
 
-    With x a row less `origin`, the response must be a function of `x @ weights` and of `x @ x`.
-    When a feature is swapped, leanon then updates those by the feature's own terms.
+    With x a row less `origin`, the response must be a function of the products `x @ weights + bias`
+    and of `x @ x`. When a feature is swapped, leanon then updates those by the feature's terms.
 
     Parameters
     ----------
@@ -22,6 +22,7 @@ class FirstLayer:
         For a classifier's `predict`, that is the position of each row's class. It may overwrite its
         arguments, and runs on several threads at once. It gives NaN for a row whose answer turns on
         rounding, as at a tie, and the model then answers for that row.
+    bias : ndarray of shape (units,), or float, default 0
     origin : ndarray of shape (columns,), or float, default 0
         A point near the rows keeps the digits of distances.
 
@@ -36,4 +37,6 @@ class FirstLayer:
 
     weights: Array
     finish: Callable[[Array, Array], Array]
+    _: KW_ONLY
+    bias: Array | float = 0.0
     origin: Array | float = 0.0
