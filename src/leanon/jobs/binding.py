@@ -115,7 +115,8 @@ def with_target_name(request: Request, y: RowValues) -> Request:
     """That of a Series, or those of a frame's columns."""
     names = y.columns if isinstance(y, pd.DataFrame) else [getattr(y, "name", None)]
     text = ", ".join(name for name in names if isinstance(name, str))
-    return replace(request, target_name=text) if text else request
+    outputs = tuple(map(str, names)) if len(set(map(str, names))) == len(names) > 1 else ()
+    return replace(request, target_name=text, output_names=outputs) if text else request
 
 
 def _bind_background(

@@ -79,6 +79,8 @@ class Request:
     """Those that give importances from the rows alone, to suggest if there is no y."""
     target_name: str = ""
     """That of y, once it is known."""
+    output_names: tuple[str, ...] = ()
+    """Those of its columns, if it has several."""
 
     @property
     def takes_any_labels(self) -> bool:

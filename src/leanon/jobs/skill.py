@@ -17,11 +17,11 @@ def skill_of(evaluator: Evaluator) -> Skill | None:
     score, row_scores = scorer.with_row_scores(predictions)
     if (found := gain_over_a_constant(scorer, predictions, row_scores)) is None:
         return None
-    constant, gains = found
+    (constant, gains), n_rows = found, len(predictions)
     if gains is None:
-        return Skill(score, constant, np.nan, np.nan)
+        return Skill(score, constant, np.nan, np.nan, n_rows)
     units = evaluator.units(scorer.class_weights)
     gain = float(units.mean(gains))
     estimate = units.estimate(gain, units.shares * (gains - gain))
     low, high = interval(np.array(gain), estimate.std_error, estimate.dof, 0.0, 0.95)
-    return Skill(score, constant, float(low), float(high))
+    return Skill(score, constant, float(low), float(high), n_rows)

@@ -104,6 +104,7 @@ class _Decisions(ModelAdapter):
     """Another adapter's `decision_function`, as the prediction of a regressor."""
 
     task = "regression"
+    _kind = "outlier_detector"
 
     def __init__(self, adapter: ModelAdapter) -> None:
         super().__init__(adapter.model)

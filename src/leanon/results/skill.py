@@ -15,10 +15,12 @@ class Skill(NamedTuple):
     gain_low: float
     """With `gain_high`, the 95% interval of the model's gain over that, or NaN."""
     gain_high: float
+    n_rows: float = 0
+    """All of them, also if the importances are on a sample."""
 
     def record(self) -> Record:
         return {name: write_number(value) for name, value in self._asdict().items()}
 
     @classmethod
     def of_record(cls, record: Record) -> Self:
-        return cls(*(read_number(record[name]) for name in cls._fields))
+        return cls(*(read_number(record[name]) for name in cls._fields if name in record))

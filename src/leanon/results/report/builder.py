@@ -3,6 +3,9 @@
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
 
 from leanon.notes import as_note, in_a_row, unique_notes
 from leanon.render.amounts import Unit
@@ -17,11 +20,12 @@ from leanon.results.interactions import Interactions
 from leanon.results.report import details
 from leanon.results.report.measure import Measure
 from leanon.results.report.opening import on_importance, opening
-from leanon.results.report.tendency import Tendency, tendency
+from leanon.results.report.tendency import Outcome, Tendency, tendency
 from leanon.results.result import Result
 from leanon.results.skill import Skill
 
 _MOST_DETAILS = 300
+_WithOutputs = TypeVar("_WithOutputs", Effects, Contributions)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,7 +71,9 @@ class ReportBuilder:
             ranking=self._ranking,
             on_ranking=self._on_ranking(),
             details=self._details(),
-            examples=list(details.examples(self.examples, self.unit)) if self.examples else [],
+            examples=list(details.examples(self._named(self.examples), self._plain))
+            if self.examples
+            else [],
             sections=[section._view() for section in self.sections],
             notes=unique_notes(notes),
             exact_figures=replace(view, directions=None),
@@ -79,15 +85,43 @@ class ReportBuilder:
         return Measure.of(self.importance, self.unit)
 
     @cached_property
+    def _plain(self) -> Outcome:
+        """A score that only orders the rows is not in the target's unit."""
+        noun = printable(self.importance._context.prediction)
+        if noun in ("", "class"):
+            return Outcome("the prediction", self.unit)
+        return Outcome(f"the {noun}", Unit())
+
+    def _named(self, answer: _WithOutputs) -> _WithOutputs:
+        """With the names of y's columns for outputs that the model only numbers."""
+        names = self.importance._context.outputs
+        return (
+            replace(answer, outputs=names) if answer.outputs == tuple(range(len(names))) else answer
+        )
+
+    @cached_property
+    def _curves(self) -> Effects | None:
+        return None if self.effects is None else self._named(self.effects)
+
+    @cached_property
     def _tendencies(self) -> dict[Hashable, Tendency]:
-        if (effects := self.effects) is None:
+        if (effects := self._curves) is None:
             return {}
         n_rows = max(self.importance.n_rows or 0, effects.n_rows)
-        return {name: tendency(effects, name, n_rows, self.unit) for name in effects.values}
+        return {name: tendency(effects, name, n_rows, self._plain) for name in effects.values}
+
+    @property
+    def _is_held_out(self) -> bool:
+        """On the user's word, unless the training rows give the very same figures."""
+        own, train = self.importance, self.train
+        return train is not None and not (
+            (own.n_rows, own.baseline) == (train.n_rows, train.baseline)
+            and np.array_equal(own._importance, train._importance)
+        )
 
     @cached_property
     def _opening(self) -> Opening:
-        known = {"is_held_out": self.train is not None, "has_unit": bool(self.unit.name)}
+        known = {"is_held_out": self._is_held_out, "has_unit": bool(self.unit.name)}
         return opening(self._measure, self.skill, self.effects, self._tendencies, **known)
 
     @cached_property
@@ -132,17 +166,17 @@ class ReportBuilder:
         return " ".join(filter(None, texts))
 
     def _details(self) -> dict[Hashable, Details]:
-        names, effects = list(self.view.features)[:_MOST_DETAILS], self.effects
+        names, effects = list(self.view.features)[:_MOST_DETAILS], self._curves
         n_rows, found = self.importance.n_rows or 0, {}
         partners: dict[Hashable, Bars] = {}
         if self.interactions is not None:
-            partners = details.partners(self.interactions, self.unit)
+            partners = details.partners(self.interactions, self._plain)
         segments = details.segments(self.segments, names, self.unit) if self.segments else {}
         figures = self._figures()
         for k, name in enumerate(names):
             figure, direction = None, ""
             if effects is not None and name in self._tendencies:
-                figure = details.figure(effects, name, max(n_rows, effects.n_rows), self.unit)
+                figure = details.figure(effects, name, max(n_rows, effects.n_rows), self._plain)
                 direction = self._tendencies[name].sentences
             found[name] = Details(
                 f"{direction} {on_importance(self._measure, name)}".strip(),
@@ -164,7 +198,7 @@ class ReportBuilder:
     def _figures(self) -> dict[str, list[str]]:
         """Under each title, a text for each feature."""
         main, *others = self._ranking.series
-        rows = "held-out rows" if self.train else "these rows"
+        rows = "held-out rows" if self._is_held_out else "these rows"
         titles = {"train": f"{main.unit}, on training rows"}
         titles["impurity"] = "Share of the trees' own importance (impurity), on training rows"
         found = {f"{main.unit}, on {rows}": main.with_intervals()}

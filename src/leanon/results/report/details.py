@@ -22,7 +22,7 @@ from leanon.results.report.tendency import FEWEST_NAMED_ROWS, Outcome, is_named
 _PARTNERS, _SEGMENTS, _REASONS, _OUTPUTS = 3, 10, 6, 4
 
 
-def figure(effects: Effects, name: Hashable, n_rows: int, unit: Unit) -> Figure | None:
+def figure(effects: Effects, name: Hashable, n_rows: int, plain: Outcome) -> Figure | None:
     """Of the outputs that the feature moves most, and without rare levels."""
     shares, captions = effects.shares[name], []
     sizes = np.array([size(each, shares) for each in effects.effects[name].T.copy()])
@@ -35,7 +35,7 @@ def figure(effects: Effects, name: Hashable, n_rows: int, unit: Unit) -> Figure 
         return None
     if len(kept) < len(shares):
         captions.append(f"Levels with under {FEWEST_NAMED_ROWS} rows are not shown.")
-    outcome = Outcome.of(effects.task, effects.scale, None if outputs[1:] else outputs[0], unit)
+    outcome = Outcome.of(effects.task, effects.scale, None if outputs[1:] else outputs[0], plain)
     factor, noun = outcome.unit.factor, outcome.noun
     curve = replace(
         curve,
@@ -51,7 +51,7 @@ def figure(effects: Effects, name: Hashable, n_rows: int, unit: Unit) -> Figure 
     return Figure(curve, outputs, f"{label}, in {units}" if units else label, " ".join(captions))
 
 
-def partners(answer: Interactions, unit: Unit) -> dict[Hashable, Bars]:
+def partners(answer: Interactions, plain: Outcome) -> dict[Hashable, Bars]:
     """Each feature's strongest, by their strongest output."""
     found: dict[Hashable, dict[Hashable, float]] = {}
     pairs = answer.pairs[answer.pairs["strength"] > 0]
@@ -59,7 +59,7 @@ def partners(answer: Interactions, unit: Unit) -> dict[Hashable, Bars]:
         for name, partner in ((a, b), (b, a)):
             if len(own := found.setdefault(name, {})) < _PARTNERS:
                 own.setdefault(partner, strength)
-    outcome = Outcome.of(answer.task, answer.scale, None, unit)
+    outcome = Outcome.of(answer.task, answer.scale, None, plain)
     caption = f"How far the pair typically moves {outcome.noun} beyond the two single effects."
     if answer.scale == "margin":
         caption += " The margin is what the model adds up, such as log-odds."
@@ -102,12 +102,12 @@ def segments(answer: Comparison, names: list[Hashable], unit: Unit) -> dict[Hash
     return found
 
 
-def examples(answer: Contributions, unit: Unit) -> Iterator[Example]:
+def examples(answer: Contributions, plain: Outcome) -> Iterator[Example]:
     """With several outputs, a row's reasons are for its highest."""
     names = list(answer.feature_groups)
     for row, label in enumerate(answer.rows.index):
         output = int(answer.predictions[row].argmax())
-        outcome = Outcome.of(answer.task, answer.scale, answer.outputs[output], unit)
+        outcome = Outcome.of(answer.task, answer.scale, answer.outputs[output], plain)
         own, base = answer.predictions[row, output], answer.base_values[output]
         values = answer.values[row, :, output]
         order = [k for k in np.argsort(-np.abs(values), kind="stable")[:_REASONS] if values[k]]

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from leanon.notes import in_a_row
-from leanon.render.names import quoted
+from leanon.render.names import printable, quoted
 from leanon.render.report_view import Opening
 from leanon.results.effects import Effects
 from leanon.results.intervals import holm
@@ -16,6 +16,12 @@ from leanon.results.result import Result
 from leanon.results.skill import Skill
 
 _LEADERS = 3
+_ON_PREDICTIONS = {
+    "class": "It gives no probabilities, so each of its answers counts as 0% or 100%.",
+    "risk score": "It gives a risk score, and a higher one means an earlier event.",
+    "ranking score": "It gives a ranking score, and a higher one puts a row nearer the top.",
+    "normality score": "It gives a normality score, and a lower one means a more unusual row.",
+}
 
 
 def opening(
@@ -29,11 +35,24 @@ def opening(
 ) -> Opening:
     result = measure.result
     target = quoted(result._context.target) if result._context.target else "the target"
-    first = [_on_the_task(result, effects, is_held_out), _on_skill(measure, skill)]
-    has_amounts = measure.is_in_target_units or (effects and effects.task == "regression")
+    first = [_on_the_task(result, skill, effects, is_held_out), _on_skill(measure, skill)]
+    prediction = printable(result._context.prediction)
+    if skill is not None and result._context.offset not in ("", "none"):
+        first.append("Unlike the guess, the model is given each row's offset, such as an exposure.")
+    if prediction and effects is not None:
+        first.append(_ON_PREDICTIONS.get(prediction, ""))
+    has_amounts = measure.is_in_target_units or (
+        effects and effects.task == "regression" and not prediction
+    )
     if has_amounts and not has_unit and result.baseline is not None:
         first.append(f"Amounts are in the units of {target}.")
     leaders, ranking = _leaders(result)
+    if (count := len(result.feature_groups)) < (n_all := result._context.n_features):
+        ranking = (
+            f"Only {count:,} of the {n_all:,} features {'was' if count == 1 else 'were'} examined, "
+            f"and it may lean more on the others. Among those examined, {ranking[0].lower()}"
+            f"{ranking[1:]}"
+        )
     lines = {}
     for name in leaders:
         direction = tendencies[name].sentences if name in tendencies else ""
@@ -61,12 +80,18 @@ def on_importance(measure: Measure, name: Hashable) -> str:
     return f"{text} (95% interval {' to '.join(ends)})."
 
 
-def _on_the_task(result: Result, effects: Effects | None, is_held_out: bool) -> str:
+def _on_the_task(
+    result: Result, skill: Skill | None, effects: Effects | None, is_held_out: bool
+) -> str:
     name = result._context.target
     what = quoted(name) if name else ""
     if effects is not None and effects.task == "classification" and len(effects.outputs) == 1:
         what = f"whether {what or 'the target'} is {quoted(effects.outputs[0])}"
-    rows = f"{result.n_rows or 0:,} {'rows that it did not learn from' if is_held_out else 'rows'}"
+    count = result.n_rows or 0
+    n_all = max(count, int(skill.n_rows)) if skill and result.options.get("max_samples") else count
+    rows = f"{n_all:,} {'rows that it did not learn from' if is_held_out else 'rows'}"
+    if count < n_all:
+        rows += f", and its features were ranked on a sample of {count:,}"
     if not what:
         return f"The model was examined on {rows}."
     return f"The model predicts {what}. It was examined on {rows}."

@@ -30,7 +30,8 @@ class Outcome:
     unit: Unit
 
     @classmethod
-    def of(cls, task: str, scale: str, output: Hashable, target_unit: Unit) -> "Outcome":
+    def of(cls, task: str, scale: str, output: Hashable, plain: "Outcome") -> "Outcome":
+        """`plain` is what the model's `predict` gives, if it is no classifier."""
         if scale == "margin":
             of_class = "" if output is None else f" for {quoted(output)}"
             return cls(f"the margin{of_class}", Unit())
@@ -38,7 +39,7 @@ class Outcome:
             of_class = "" if output is None else f" of {quoted(output)}"
             return cls(f"the predicted probability{of_class}", Unit(is_percent=True))
         of_output = "" if output is None else f" of output {quoted(output)}"
-        return cls(f"the prediction{of_output}", target_unit)
+        return cls(f"{plain.noun}{of_output}", plain.unit)
 
 
 @dataclass(frozen=True)
@@ -103,13 +104,13 @@ class Tendency:
         return f"{text} For a missing value it is about {amount} {side} than for the others."
 
 
-def tendency(effects: Effects, name: Hashable, n_rows: int, target_unit: Unit) -> Tendency:
+def tendency(effects: Effects, name: Hashable, n_rows: int, plain: Outcome) -> Tendency:
     """`n_rows` counts all rows, also if the curves are on a sample."""
     values, shares = effects.values[name], effects.shares[name]
     position = int(np.argmax([size(each, shares) for each in effects.effects[name].T.copy()]))
     word, output = str(effects._summary(name, position)[1]), effects.outputs[position]
     output = output if len(effects.outputs) > 1 else None  # the opening names an only one
-    outcome = Outcome.of(effects.task, effects.scale, output, target_unit)
+    outcome = Outcome.of(effects.task, effects.scale, output, plain)
     effect, present = effects.effects[name][:, position], values.notna().to_numpy()
     may_be_named = is_named(values, shares, n_rows)
     candidates = np.flatnonzero(may_be_named if word == "levels" else may_be_named & present)
