@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.dummy import DummyRegressor
 from sklearn.ensemble import IsolationForest
 from sklearn.linear_model import LinearRegression, RidgeClassifier
 
@@ -98,3 +99,28 @@ def test_a_gain_that_the_offset_gives_is_not_credited_to_the_model_alone(rows, t
     offset = y.to_numpy()
     report = leanon.explain(model.fit(X, y, base_margin=offset), X, y, offset=offset)
     assert "Unlike the guess, the model is given each row's offset" in said(report, tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("scoring", "error"),
+    [
+        ("neg_mean_absolute_percentage_error", lambda y, c: 100 * np.mean(abs(y - c) / y)),
+        ("neg_mean_squared_log_error", lambda y, c: np.mean((np.log1p(y) - np.log1p(c)) ** 2)),
+        ("neg_median_absolute_error", lambda y, c: np.median(abs(y - c))),
+    ],
+)
+def test_the_guess_is_the_best_constant_by_the_reports_own_score(rows, tmp_path, scoring, error):
+    X, y = rows[0], np.exp(rows[1].to_numpy() / 10)
+    model = DummyRegressor(strategy="median").fit(X, y)
+    text = said(leanon.explain(model, X, y, scoring=scoring), tmp_path)
+    best = min(error(y, guess) for guess in np.linspace(y.min(), y.mean(), 2000))
+    assert float(re.search(r"against ([\d.]+)", text)[1]) == pytest.approx(best, rel=0.02)
+    assert "so it is better" not in text
+
+
+def test_the_guess_for_f1_flags_every_row_and_recall_has_none(rows, tmp_path):
+    X, y = rows[0], rows[1] > 5
+    model = RidgeClassifier().fit(X, y)
+    text = said(leanon.explain(model, X, y, scoring="f1"), tmp_path)
+    assert f"against {2 * y.mean() / (1 + y.mean()):.3f} for" in text
+    assert "guess" not in said(leanon.explain(model, X, y, scoring="recall"), tmp_path)

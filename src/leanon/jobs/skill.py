@@ -13,9 +13,11 @@ def skill_of(evaluator: Evaluator) -> Skill | None:
     scorer = evaluator.scorer
     if scorer.response is None or not (scorer.metric or scorer.loss):
         return None
+    if scorer.name == "recall":  # to flag every row is perfect by it, so it has no bar to clear
+        return None
     predictions = evaluator.router.untouched(scorer.response)
     score, row_scores = scorer.with_row_scores(predictions)
-    if (found := gain_over_a_constant(scorer, predictions, row_scores)) is None:
+    if (found := gain_over_a_constant(scorer, predictions, row_scores, search=True)) is None:
         return None
     (constant, gains), n_rows = found, len(predictions)
     if gains is None:

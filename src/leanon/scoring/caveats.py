@@ -14,6 +14,7 @@ from leanon.scoring.scorer import Scorer
 _CHANCE_PAIRINGS, _FEWEST_ROWS = 5, 30
 # A mean is called shifted if it is this many standard errors off, and also by a size that matters.
 _SURE_SHIFT, _LARGE_SHIFT_IN_DEVIATIONS, _LARGE_RATIO, _LARGE_RATIO_OF_CLASSES = 4, 0.25, 1.25, 1.5
+_MOST_GUESSES = 20
 _LARGE_PART_OF_TIES = 0.02
 _WHAT_IS_SHOWN = "The importances then show what the model leans on, not what predicts y."
 # The metrics that the mean of y minimises. A model may rightly miss the mean under any other.
@@ -68,14 +69,19 @@ def against_chance(scorer: Scorer, scored: ScoredTables) -> list[Note]:
 
 
 def gain_over_a_constant(
-    scorer: Scorer, predictions: Array, row_scores: Array | None
+    scorer: Scorer, predictions: Array, row_scores: Array | None, *, search: bool = False
 ) -> tuple[float, Array | None] | None:
-    """The best constant's score and each row's gain over it, as far as they are defined."""
+    """The best constant's score and each row's gain over it, as far as they are defined.
+
+    Without `search` that is the mean, a quantile or the commonest class, whatever the score.
+    """
     if scorer.ndcg_convention.ties != "average":  # a constant would score by the rule for ties
         scorer = scorer.with_ties_averaged()
         row_scores = scorer.with_row_scores(predictions)[1]
     constants = _best_constant(scorer)[:, : predictions.shape[1]]
     try:
+        if search:
+            constants = _searched_constant(scorer, constants)
         score, of_constant = scorer.with_row_scores(constants, defer=False)
     except InputError:  # as for the deviance from a mean of 0
         return None
@@ -115,6 +121,30 @@ def _best_constant(scorer: Scorer) -> Array:
         shares = truth.shares * scorer.class_weights
         truth = replace(truth, shares=shares / shares.sum())
     return truth.constant(scorer.response, scorer.loss.quantile if scorer.loss else None)
+
+
+def _searched_constant(scorer: Scorer, usual: Array) -> Array:
+    """For the scores whose best constant is another than `usual`."""
+    truth = scorer.truth
+    if scorer.response != "predict" or usual.shape[1] != 1:
+        return usual
+
+    def score(value: float) -> float:
+        found = scorer.with_row_scores(np.full_like(usual, value), defer=False)[0]
+        return found if np.isfinite(found) else -np.inf
+
+    if truth.target.classes:  # F1 gains from guessing the rarer class
+        codes = range(truth.n_classes if truth.n_classes <= _MOST_GUESSES else 0)
+        return np.full_like(usual, max([usual[0, 0], *codes], key=score))
+    if not any(word in scorer.name for word in ("percentage", "log_error", "median", "max_error")):
+        return usual
+    grid = np.unique(np.quantile(truth.values, np.linspace(0, 1, _MOST_GUESSES + 1)))
+    best = usual[0, 0]
+    for _ in range(3):
+        place = int(np.argmax([score(value) for value in grid]))
+        best = max(best, grid[place], key=score)
+        grid = np.linspace(grid[max(place - 1, 0)], grid[min(place + 1, len(grid) - 1)], 11)
+    return np.full_like(usual, best)
 
 
 def _comparison(scorer: Scorer, reference: str, score: float, gain: float, noise: float) -> Note:
