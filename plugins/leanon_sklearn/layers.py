@@ -11,7 +11,8 @@ import leanon
 
 # Beside the size of the numbers that were added, a smaller gap may be rounding.
 _ROUNDING = 1e-11
-_GROUP = 16
+# With fewer, the model itself is about as fast.
+_FEWEST_POINTS, _FEWEST_INPUTS = 1000, 64
 
 
 def first_layer(model: Any, response: str) -> leanon.FirstLayer | None:
@@ -75,24 +76,24 @@ def _neighbours(model: Any, response: str) -> leanon.FirstLayer | None:
     if not (is_plain and model._fit_method == "brute" and model.weights in ("uniform", "distance")):
         return None
     is_dense = isinstance(points, np.ndarray) and points.dtype == np.float64
-    if not is_dense or k >= len(points) or (n_classes and model._y.ndim > 1):
+    if not is_dense or len(points) < max(_FEWEST_POINTS, 8 * k) or (n_classes and model._y.ndim > 1):
         return None
+    from leanon_sklearn.nearest import find_nearest  # imports numba
+
     origin = points.mean(axis=0)
     # scikit-learn does not centre the points, so its own rounding grows with their distance from 0.
     reach = np.square(points).sum(axis=1).max()
     points = points - origin
     lengths, targets = np.square(points).sum(axis=1), model._y.reshape(len(points), -1)
-    # Points infinitely far away fill the groups of `_nearest`.
-    n_added = _GROUP * max(k + 1, -(-len(points) // _GROUP)) - len(points)
-    points = np.pad(points, [(0, n_added), (0, 0)])
-    lengths = np.pad(lengths, (0, n_added), constant_values=np.inf)
 
     def finish(distances: Any, squares: Any) -> Any:
         rounding = _ROUNDING * (squares + reach)
-        nearest, is_sure = _nearest(distances, k, rounding)  # the rows' squares change no order
-        weights = np.ones(nearest.shape)
+        nearest, found = np.empty((len(squares), k + 1), np.int64), np.empty((len(squares), k + 1))
+        find_nearest(distances, nearest, found)  # without the rows' squares, which change no order
+        is_sure, nearest = found[:, k] - found[:, k - 1] > rounding, nearest[:, :k]
+        weights: Any = np.ones(nearest.shape)
         if model.weights == "distance":
-            found = np.take_along_axis(distances, nearest, 1) + squares[:, None]
+            found = found[:, :k] + squares[:, None]
             is_sure &= found.min(axis=1) > 1e6 * rounding
             weights = 1 / np.sqrt(np.maximum(found, rounding[:, None] + 1e-300))
         if not n_classes:
@@ -111,22 +112,6 @@ def _neighbours(model: Any, response: str) -> leanon.FirstLayer | None:
     return leanon.FirstLayer(-2 * points.T, finish, origin=origin, bias=lengths)
 
 
-def _nearest(distances: Any, k: int, rounding: Any) -> tuple[Any, Any]:
-    """Each row's k nearest points, and whether no other is as near but for rounding.
-
-    The k + 1 nearest lie in the k + 1 groups whose minima are least, which is far less to search.
-    """
-    n_groups = distances.shape[1] // _GROUP
-    minima = distances.reshape(len(distances), _GROUP, n_groups).min(axis=1)
-    groups = np.argpartition(minima, k, axis=1)[:, : k + 1, None]
-    points = (groups + n_groups * np.arange(_GROUP)).reshape(len(distances), -1)
-    found = distances.take(points + np.arange(len(points))[:, None] * distances.shape[1])
-    limits = np.partition(found, k - 1, axis=1)[:, k - 1] + rounding
-    places = np.flatnonzero(found <= limits[:, None])
-    counts = np.bincount(places // found.shape[1], minlength=len(found))
-    return points.take(places[(np.cumsum(counts) - counts)[:, None] + np.arange(k)]), counts == k
-
-
 _ACTIVATIONS = {
     "identity": lambda values: values,
     "relu": lambda values: np.maximum(values, 0, out=values),
@@ -142,6 +127,8 @@ def _perceptron(model: Any, response: str) -> leanon.FirstLayer | None:
     n_classes = len(getattr(model, "classes_", ()))
     is_multilabel = n_classes and model.out_activation_ == "logistic" and model.n_outputs_ > 1
     if is_multilabel or (n_classes and response != "predict_proba") or n_classes == 1:
+        return None
+    if len(model.coefs_[0]) < _FEWEST_INPUTS:
         return None
     if model.coefs_[0].dtype != np.float64 or model.out_activation_ not in _ACTIVATIONS:
         return None

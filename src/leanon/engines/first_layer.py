@@ -16,7 +16,7 @@ from leanon.models.overrides import find_override
 from leanon.runtime.parallel import checkpoint
 from leanon.runtime.progress import count_rows
 
-_CELLS_IN_CACHE, _MOST_KEPT_CELLS = 262_144, 16_000_000
+_CELLS_IN_CACHE, _MOST_KEPT_CELLS = 131_072, 16_000_000
 _FEWEST_BLOCK_ROWS = 8
 # Of the standard deviation of the model's answers.
 _TOLERANCE = 1e-9
