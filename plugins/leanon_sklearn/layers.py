@@ -76,7 +76,11 @@ def _neighbours(model: Any, response: str) -> leanon.FirstLayer | None:
     if not (is_plain and model._fit_method == "brute" and model.weights in ("uniform", "distance")):
         return None
     is_dense = isinstance(points, np.ndarray) and points.dtype == np.float64
-    if not is_dense or len(points) < max(_FEWEST_POINTS, 8 * k) or (n_classes and model._y.ndim > 1):
+    if (
+        not is_dense
+        or len(points) < max(_FEWEST_POINTS, 8 * k)
+        or (n_classes and model._y.ndim > 1)
+    ):
         return None
     from leanon_sklearn.nearest import find_nearest  # imports numba
 

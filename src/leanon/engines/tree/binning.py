@@ -4,6 +4,7 @@ A *slot* is one row of the array of bins. A column takes one slot, or several if
 than 16 bits can number. Each of those covers a range of its bins, and clips the rest to its ends.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,7 +29,7 @@ class Binned:
 
     bins: Array
     """Of shape (slots, rows)."""
-    slots: dict[int, range]
+    slots: dict[int, list[int]]
     """For each column that the trees use, its places in `bins`."""
     counts: Array
     """How many bins each slot has."""
@@ -48,7 +49,14 @@ class _BinnedColumn:
     """For each categorical split, whether each bin goes left."""
 
 
-def bin_table(ensemble: TreeEnsemble, table: Table, n_jobs: int | None) -> Binned:
+def new_bins(n_slots: int, n_rows: int) -> Array:
+    """With one more behind them in memory, which `lanes.divide` reads."""
+    return np.empty(n_slots * n_rows + 1, np.uint16)[:-1].reshape(n_slots, n_rows)
+
+
+def bin_table(
+    ensemble: TreeEnsemble, table: Table, n_jobs: int | None, *, in_numpy: bool
+) -> Binned:
     """Bin the columns that the trees use, and state each split as a test on bins."""
     layout = ensemble._layout
     nodes = np.full((len(layout.column), NODE_WIDTH), -1, np.int32)
@@ -57,33 +65,42 @@ def bin_table(ensemble: TreeEnsemble, table: Table, n_jobs: int | None) -> Binne
     nodes[:, RIGHT] = layout.right
     is_categorical = np.zeros(len(nodes), bool)
     is_categorical[list(layout.categories)] = True
-    # The least value that goes right. NaN sorts last, and no value reaches it.
-    limits = layout.threshold
-    if not ensemble.strict:
-        with np.errstate(over="ignore"):
-            limits = np.where(limits == np.inf, np.nan, np.nextafter(limits, np.inf))
-    parts = on_threads(
-        lambda column: _bin_column(ensemble, table, column, limits, is_categorical),
-        list(layout.splits),
-        n_jobs if table.n_rows >= _FEWEST_THREADED_ROWS else 1,
-    )
-    slots: dict[int, range] = {}
-    rows: list[Array] = []
+    limits = ensemble._limits
+    bins = new_bins(len(layout.splits), table.n_rows)
+    search = _find_bins_in_numpy if in_numpy else _find_bins
+
+    def bin_column(task: tuple[int, int]) -> _BinnedColumn:
+        """Its first slot goes straight to its place, so that no bins are held twice."""
+        part = _bin_column(ensemble, table, task[1], limits, is_categorical, search)
+        bins[task[0]] = part.bins.pop(0)
+        return part
+
+    is_long = max(table.n_rows, len(nodes) // max(len(bins), 1)) >= _FEWEST_THREADED_ROWS
+    parts = on_threads(bin_column, list(enumerate(layout.splits)), n_jobs if is_long else 1)
+    slots: dict[int, list[int]] = {}
+    further: list[Array] = []
     members, n_members = [np.zeros(0, bool)], 0
-    for (column, splits), part in zip(layout.splits.items(), parts, strict=True):
-        slots[column] = range(len(rows), len(rows) + len(part.bins))
-        nodes[splits, SLOT], nodes[splits, HIGH] = len(rows) + part.slot, part.high
-        rows += part.bins
+    for k, ((column, splits), part) in enumerate(zip(layout.splits.items(), parts, strict=True)):
+        first_free = len(bins) + len(further)
+        slots[column] = [k, *range(first_free, first_free + len(part.bins))]
+        nodes[splits, SLOT], nodes[splits, HIGH] = np.take(slots[column], part.slot), part.high
+        further += part.bins
         for node, goes_left in part.members.items():
             nodes[node, LOW], nodes[node, HIGH] = -1, n_members
             members.append(goes_left)
             n_members += len(goes_left)
-    bins = np.array(rows, np.uint16).reshape(len(rows), table.n_rows)
+    if further:
+        bins = np.concatenate([bins, further], out=new_bins(len(bins) + len(further), table.n_rows))
     return Binned(bins, slots, bins.max(axis=1).astype(int) + 1, nodes, np.concatenate(members))
 
 
 def _bin_column(
-    ensemble: TreeEnsemble, table: Table, column: int, limits: Array, is_categorical: Array
+    ensemble: TreeEnsemble,
+    table: Table,
+    column: int,
+    limits: Array,
+    is_categorical: Array,
+    search: Callable[..., None],
 ) -> _BinnedColumn:
     """`limits` and `is_categorical` have an entry for each node of the ensemble."""
     layout = ensemble._layout
@@ -106,7 +123,7 @@ def _bin_column(
     order, padded = edges.argsort(), np.empty(2 ** len(edges).bit_length() - 1)
     padded[: len(edges)], padded[len(edges) :] = edges[order], np.nan
     found, ranks = np.zeros(len(numbers), np.uint32), np.zeros(len(edges) + 2, np.int64)
-    _find_bins(numbers, padded, found, ranks)
+    search(numbers, padded, found, ranks)
     # The first bin to the right of an edge follows those that hold a value below it.
     high = np.empty(len(edges), np.int64)
     high[order] = ranks[1:-1] + 1
@@ -142,3 +159,9 @@ def _find_bins(values: Array, edges: Array, found: Array, ranks: Array) -> None:
         ranks[k] += ranks[k - 1]
     for i in range(len(values)):
         found[i] = ranks[found[i]]
+
+
+def _find_bins_in_numpy(values: Array, edges: Array, found: Array, ranks: Array) -> None:
+    intervals = np.where(np.isnan(values), 0, np.searchsorted(edges, values, "right") + 1)
+    ranks[intervals] = intervals > 0
+    found[:] = np.cumsum(ranks, out=ranks)[intervals]

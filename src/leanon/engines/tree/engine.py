@@ -76,6 +76,11 @@ class TreeEngine:
         traversal, feature = self._traversal, self._feature(tuple(columns))
         if not feature.slots:
             return self.sums[:, None].repeat(len(donors), axis=1)
+        if traversal.is_in_numpy and traversal.has_small_table(feature):
+            codes = feature.codes[donors] - feature.code_range.start
+            count_rows(donors.size)
+            table = traversal.table_of_curves(feature)
+            return np.asarray(table[:, codes, np.arange(donors.shape[1])] * traversal.unit)
         by_curves = len(donors) >= _FEWEST_SHUFFLES_LOOKED_UP and self._has_few_steps(feature)
         sums_of = traversal.swapped_by_curves if by_curves else traversal.swapped_by_traversal
         sums = np.empty((len(traversal.sums), *donors.shape))
@@ -113,6 +118,8 @@ class TreeEngine:
             return PairMeans(receiver, np.zeros((n_segments, 1)), np.zeros(len(shares), np.intp))
         codes = feature.codes
         code_shares = np.bincount(codes, shares if donor_shares is None else donor_shares)
+        if self._traversal.has_small_table(feature):
+            return self._from_table(scorer, feature, shares, code_shares, segments)
         tails = np.cumsum(code_shares[::-1])[::-1].copy()
         donor_steps = np.zeros((len(code_shares), n_segments))
         loss, own = self._losses(scorer)
@@ -146,6 +153,31 @@ class TreeEngine:
         if not feature.slots or self._has_few_steps(feature):
             return True
         return len(feature.code_range) * (n_rows or self._traversal.sums.shape[1]) <= _CHEAP_PAIRS
+
+    def _from_table(
+        self,
+        scorer: Scorer,
+        feature: BinnedFeature,
+        shares: Array,
+        code_shares: Array,
+        segments: Array | None,
+    ) -> PairMeans:
+        """`pair_means` for a small job, in numpy."""
+        assert scorer.response is not None
+        table, first = self._traversal.table_of_curves(feature), feature.code_range.start
+        rows, (n_outputs, n_codes, n) = np.arange(len(shares)), table.shape
+        sums = table.reshape(n_outputs, -1) * self._traversal.unit
+        losses = scorer.losses(self._respond(scorer.response, sums), np.tile(rows, n_codes))
+        rises = losses.reshape(n_codes, n)
+        rises -= rises[feature.codes - first, rows]
+        received = np.einsum("cr,c->r", rises, code_shares[first:])
+        segments = np.zeros(n, np.intp) if segments is None else segments
+        caused = np.zeros((segments.max() + 1, first + n_codes))
+        rises *= shares
+        caused[:, first:] = np.transpose([np.bincount(segments, each) for each in rises])
+        expect_rows(n)
+        count_rows(n)
+        return PairMeans(received, caused, feature.codes)
 
     def _has_few_steps(self, feature: BinnedFeature) -> bool:
         """Whether the feature's curves are cheap to list.

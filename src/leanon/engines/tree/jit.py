@@ -1,5 +1,6 @@
 """Compiling loops with numba: once, and to run without the GIL."""
 
+import gc
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -12,6 +13,7 @@ from numba.core.typing import Signature
 from numba.extending import intrinsic
 
 from leanon.engines.tree.kernel_cache import cache_for
+from leanon.engines.tree.pipelines import HelperCompiler, LoopCompiler, as_helper
 from leanon.runtime.progress import say
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
@@ -51,30 +53,48 @@ def _jit_enabled() -> Iterator[None]:
         numba.config.DISABLE_JIT = disabled
 
 
+@contextmanager
+def _without_collections() -> Iterator[None]:
+    """The compiler makes many objects, and each full collection would search all the user's."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 def tuple_type(kind: type[tuple[Any, ...]], *fields: numba.types.Type) -> numba.types.Type:
     """numba's type for a named tuple with fields of these types, for use in a signature."""
     return numba.types.BaseTuple.from_types(fields, kind)
 
 
 def compiled(signature: str | Signature) -> Decorator:
-    """Compile a function now, for this signature alone, or load it from the cache on disk."""
+    """Like `jit`, for this signature alone."""
 
     def build(function: Callable[..., Any]) -> Any:
-        with _jit_enabled(), event.install_listener("numba:compile", _Announcer()):
-            loop = numba.njit(**_OPTIONS)(function)
-            loop._cache = cache_for(function)  # where `cache=True` would put numba's own
-            loop.compile(signature)
-            loop.disable_compile()
+        loop: Any = jit(function)
+
+        def prepare(*_: object) -> Any:
+            with global_compiler_lock:
+                if not loop.overloads:
+                    loop.compile(signature)
+                    loop.disable_compile()
+            return loop
+
+        loop.prepare = loop._compile_for_args = prepare
         return loop
 
     return build
 
 
 def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Mark a helper that only `compiled` functions call. It is compiled into them."""
+    """Mark a helper that only compiled loops call. It is compiled into them."""
+    options = {"forceinline": True, "no_cpython_wrapper": True, "pipeline_class": HelperCompiler}
     with _jit_enabled():
-        decorate: Decorator = numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
-        return decorate(function)
+        helper: Callable[..., Any] = as_helper(numba.njit(**options, **_OPTIONS)(function))
+    return helper
 
 
 @overload
@@ -102,12 +122,13 @@ def jit(function: Callable[..., Any] | None = None, /, *, inline: bool = False) 
     if function is None:
         return inlined if inline else jit
     with _jit_enabled():
-        loop = numba.njit(**_OPTIONS)(function)
+        loop = numba.njit(pipeline_class=LoopCompiler, **_OPTIONS)(function)
+    # The cache goes where `cache=True` would put numba's own.
     loop._cache, compile_for = cache_for(function), loop.compile
 
     def compile_now(signature: Signature) -> Any:
         announcing = event.install_listener("numba:compile", _Announcer())
-        with global_compiler_lock, _jit_enabled(), announcing:
+        with global_compiler_lock, _jit_enabled(), announcing, _without_collections():
             return compile_for(signature)
 
     loop.compile = compile_now

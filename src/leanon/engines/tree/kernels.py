@@ -34,6 +34,7 @@ from numba.types import UniTuple
 
 from leanon.data.types import Array
 from leanon.engines.tree.jit import compiled, inlined, jit, tuple_type
+from leanon.engines.tree.lanes import HAS_LANES, LANES, divide, move
 
 # The columns of `BinnedTrees.nodes`. A leaf has the SLOT -1, and its first OUTPUT in place of LOW.
 NODE_WIDTH = 4
@@ -72,7 +73,7 @@ class BinnedTrees(NamedTuple):
     members: Array
     """For one categorical split after another, whether each bin goes left."""
     bins: Array
-    """Of shape (slots, rows of the table)."""
+    """Of shape (slots, rows of the table), from `binning.new_bins`."""
 
 
 class RowChunk(NamedTuple):
@@ -81,7 +82,8 @@ class RowChunk(NamedTuple):
     first: int
     """The first row's position in the table."""
     order: Array
-    """Of shape (trees, rows): the rows, sorted by their original leaf."""
+    """Of shape (trees, rows): the rows, sorted by their original leaf. A chunk that is not sorted
+    has no trees here, and no `spans`."""
     spans: Array
     """Of shape (nodes, 2): the range of `order` that reaches each node."""
 
@@ -120,6 +122,8 @@ class Scratch(NamedTuple):
     """One tree's `order` as items, each with the number of its original leaf."""
     items: Array
     """The rerouted rows of the nodes on the stack."""
+    spare: Array
+    """Room for a chunk's rows."""
     stack: Array
 
 
@@ -153,7 +157,7 @@ _TREES = tuple_type(BinnedTrees, i4[:, ::1], i8[:, ::1], b1[::1], u2[:, ::1])
 _CHUNK = tuple_type(RowChunk, i8, u2[:, ::1], u2[:, ::1])
 _FEATURE = tuple_type(FeatureSplits, i8[:, ::1], b1[::1])
 _STEPS = tuple_type(StepList, i8[:, ::1], u4[::1], i8[:, ::1])
-_SCRATCH = tuple_type(Scratch, i8[:, ::1], u4[::1], u4[::1], i8[:, ::1])
+_SCRATCH = tuple_type(Scratch, i8[:, ::1], u4[::1], u4[::1], u4[::1], i8[:, ::1])
 _POINTS = tuple_type(CurvePoints, u2[::1], f8[:, ::1], i8[:, ::1])
 _TOTALS = tuple_type(PairTotals, f8[::1], f8[::1], f8[::1], f8[::1], f8[::1])
 
@@ -187,6 +191,22 @@ def _partition(
 
 
 @inlined
+def _partition_in_lanes(
+    items: Array, a: int, b: int, nodes: Array, node: int, members: Array, bins: Array,
+    first: int, spare: Array,
+) -> int:  # fmt: skip
+    """`_partition` of 32-bit items by their own rows' bins, with room in `spare` for all."""
+    low, high, middle = nodes[node, LOW], nodes[node, HIGH], a
+    if not HAS_LANES or low < 0:
+        return _partition(items, a, b, nodes, node, members, bins, first, 0)
+    own = bins[nodes[node, SLOT], first:]
+    for i in range(a, b, LANES):
+        middle += divide(items, i, min(LANES, b - i), own, low, high, middle, spare, i - middle)
+    _copy(spare, 0, b - middle, items, middle)
+    return middle
+
+
+@inlined
 def _push(stack: Array, size: int, node: int, a: int, b: int) -> int:
     """Put a node on the stack unless no item reaches it, and return the stack's new size."""
     stack[size, NODE], stack[size, ITEMS_START], stack[size, ITEMS_STOP] = node, a, b
@@ -217,8 +237,12 @@ def _push_with_runs(
 @inlined
 def _copy(source: Array, a: int, b: int, target: Array, end: int) -> int:
     """Append a..b of `source` to `target` at `end`, and return the new end."""
-    for i in range(_u(b - a)):
-        target[_u(end) + i] = source[_u(a) + i]
+    if HAS_LANES:
+        for i in range(0, b - a, LANES):
+            move(source, a + i, min(LANES, b - a - i), target, end + i)
+    else:
+        for j in range(_u(b - a)):
+            target[_u(end) + j] = source[_u(a) + j]
     return end + b - a
 
 
@@ -233,14 +257,21 @@ def _add_leaf(
             output[rows[i]] += value
 
 
-@compiled(void(_TREES, _CHUNK, i8[::1], i8[:, ::1], i8[:, ::1]))
-def sort_rows(trees: BinnedTrees, chunk: RowChunk, roots: Array, sums: Array, stack: Array) -> None:
-    """Send a chunk down some trees: fill its `order` and `spans`, and add the leaves to `sums`."""
+@compiled(void(_TREES, _CHUNK, i8[::1], b1[::1], i8[:, ::1], u4[:, ::1], i8[:, ::1]))
+def sort_rows(
+    trees: BinnedTrees, chunk: RowChunk, roots: Array, is_wanted: Array, sums: Array,
+    work: Array, stack: Array,
+) -> None:  # fmt: skip
+    """Send a chunk down some trees: fill its `order` and `spans`, and add the leaves to `sums`.
+
+    Only the nodes in `is_wanted` are entered, and `sums` may be empty. `work` is (2, rows).
+    """
     nodes, values, members, bins = trees
     first, order, spans = chunk
-    n = order.shape[1]
+    n, rows, spare = order.shape[1], work[0], work[1]
     for tree in range(len(roots)):
-        rows = order[tree]
+        if not is_wanted[roots[tree]]:
+            continue
         for i in range(n):
             rows[i] = i
         size = _push(stack, 0, roots[tree], 0, n)
@@ -248,12 +279,16 @@ def sort_rows(trees: BinnedTrees, chunk: RowChunk, roots: Array, sums: Array, st
             size -= 1
             node, a, b = stack[size, NODE], stack[size, ITEMS_START], stack[size, ITEMS_STOP]
             spans[node, START], spans[node, STOP] = a, b
-            if nodes[node, SLOT] < 0:
-                _add_leaf(nodes, values, node, 1, rows, a, b, sums)
+            if not is_wanted[node]:
                 continue
-            middle = _partition(rows, a, b, nodes, node, members, bins, first, 0)
-            size = _push(stack, size, nodes[node, RIGHT], middle, b)
-            size = _push(stack, size, node + 1, a, middle)
+            if nodes[node, SLOT] >= 0:
+                middle = _partition_in_lanes(rows, a, b, nodes, node, members, bins, first, spare)
+                size = _push(stack, size, nodes[node, RIGHT], middle, b)
+                size = _push(stack, size, node + 1, a, middle)
+            elif len(sums):
+                _add_leaf(nodes, values, node, 1, rows, a, b, sums)
+        for i in range(n):
+            order[tree, i] = rows[i]
 
 
 @compiled(void(_TREES, _CHUNK, i8[:, ::1], i8[:, ::1], i8[:, ::1]))
@@ -311,7 +346,7 @@ def add_swapped_leaves(
                     sums[output, (item >> _u(_TAG_SHIFT)) & _LOW_16, item & _LOW_16] += value
 
 
-@compiled(i8(i4[:, ::1], i8, b1[::1], u2[:, ::1], i8[::1], b1, i8[:, ::1], i8, i8, i8))
+@inlined
 def _runs_on_side(
     nodes: Array, node: int, members: Array, bins: Array, examples: Array,
     left: bool, runs: Array, run_a: int, run_b: int, end: int,
@@ -390,7 +425,7 @@ def list_steps(
     first, order, spans = chunk
     topmost, moved = feature
     steps, rerouted, original_values = out
-    runs, tagged, items, stack = scratch
+    runs, tagged, items, spare, stack = scratch
     n_steps = n_rerouted = n_originals = 0
     for t in range(len(topmost)):
         node, rows, originals = topmost[t, SPLIT], order[topmost[t, TREE]], n_originals
@@ -431,7 +466,7 @@ def list_steps(
                             stack, size, spans, child, child_a, free, begin, end, free
                         )
             else:
-                middle = _partition(items, a, b, nodes, node, members, bins, first, 0)
+                middle = _partition_in_lanes(items, a, b, nodes, node, members, bins, first, spare)
                 size = _push_with_runs(stack, size, spans, right, middle, b, run_a, run_b, free)
                 size = _push_with_runs(stack, size, spans, node + 1, a, middle, run_a, run_b, free)
     return n_steps

@@ -15,7 +15,7 @@ import numpy as np
 from leanon.data.table import Sources, Table
 from leanon.data.types import Array
 from leanon.engines.tree import kernels
-from leanon.engines.tree.binning import bin_table
+from leanon.engines.tree.binning import bin_table, new_bins
 from leanon.engines.tree.kernels import (
     BinnedTrees,
     CurvePoints,
@@ -24,6 +24,7 @@ from leanon.engines.tree.kernels import (
     Scratch,
     StepList,
 )
+from leanon.engines.tree.path_products import PathProducts
 from leanon.runtime.parallel import checkpoint, on_threads, thread_count
 from leanon.trees.ensemble import TreeEnsemble
 
@@ -38,6 +39,12 @@ _CODES_AT_ONCE = 4096
 _STEPS_AT_ONCE = 1 << 18
 _REROUTED_AT_ONCE = 1 << 24
 _FEWEST_THREADED_CELLS = 200_000
+_MOST_KEPT_BYTES = 64_000_000
+"""Of sorted chunks. Any further chunk is sorted again for each feature, as far as that needs it."""
+# A small job has so many nodes times rows times outputs, and a feature's table of curves so many
+# codes times rows times outputs.
+_SMALL_JOB, _SMALL_TABLE = 6_000_000, 500_000
+_CELLS_THAT_REPAY_COMPILING = 40_000_000
 
 
 @dataclass(frozen=True)
@@ -49,6 +56,16 @@ class BinnedFeature:
     slots: list[int]
     """The feature's places in `bins`. Empty if no tree uses it."""
     splits: FeatureSplits
+    ends: Array
+    """Of every node's subtree; see `Layout`."""
+
+    @cached_property
+    def is_on_the_way(self) -> Array:
+        """For each node, whether it is a topmost split, or lies above or below one."""
+        tops, nodes = self.splits.topmost[:, kernels.SPLIT], np.arange(len(self.ends))
+        # Only the first of them whose subtree ends after the node can overlap the node's own.
+        following = np.append(tops, len(nodes))[np.searchsorted(self.ends[tops], nodes, "right")]
+        return np.asarray(following < self.ends)
 
     @property
     def codes(self) -> Array:
@@ -86,7 +103,12 @@ class Traversal:
 
     Sums of leaves have the shape (outputs, ...). They are integers in fixed point, which give the
     model's own scale when multiplied by `unit`.
+
+    A process does its first small jobs in numpy. That gives the same integers as the kernels, and
+    all that follows depends on the job's size alone, so no number shows which of them ran.
     """
+
+    _cells_in_numpy = 0
 
     def __init__(
         self, ensemble: TreeEnsemble, table: Table, n_jobs: int | None, added: Array | None = None
@@ -95,7 +117,10 @@ class Traversal:
         self._layout = layout = ensemble._layout
         is_small = table.n_rows * len(layout.roots) < _FEWEST_THREADED_CELLS
         self.n_jobs = 1 if is_small else n_jobs
-        self.binned = binned = bin_table(ensemble, table, self.n_jobs)
+        cells = len(layout.tree) * table.n_rows * layout.n_outputs
+        self._is_small = cells <= _SMALL_JOB and table.n_rows <= _CHUNK_ROWS
+        in_numpy = self._is_small and _takes_numpy(cells)
+        self.binned = binned = bin_table(ensemble, table, self.n_jobs, in_numpy=in_numpy)
         offset = np.broadcast_to(np.ravel(ensemble.offset).astype(float), layout.n_outputs)
         offset = offset * ensemble._divisor
         # The unit is a power of two, as small as lets the largest sum fit twice in 63 bits.
@@ -112,7 +137,12 @@ class Traversal:
             np.clip(len(layout.tree) // len(layout.roots), _CHUNK_ROWS, _MOST_CHUNK_ROWS)
         )
         self._of_thread = threading.local()
-        self.chunks, self.sums = self._sort_rows(self._trees)
+        self._products = PathProducts(layout, self._trees) if in_numpy else None
+        if self._products is None:
+            self.chunks, sums = self._sort_rows(self._trees, _MOST_KEPT_BYTES)
+        else:
+            self.chunks, sums = self._unsorted(table.n_rows), self._products.sums(binned.bins)
+        self.sums = sums + self._offset[:, None]
         self._added = None
         if added is not None:
             self._added = np.rint(added.T * ensemble._divisor / self.unit).astype(np.int64)
@@ -137,21 +167,49 @@ class Traversal:
         nodes = splits[is_topmost]
         topmost = np.empty((len(nodes), 2), np.int64)
         topmost[:, kernels.SPLIT], topmost[:, kernels.TREE] = nodes, layout.tree[nodes]
-        return BinnedFeature(binned.bins, slots, FeatureSplits(topmost, moved))
+        return BinnedFeature(binned.bins, slots, FeatureSplits(topmost, moved), layout.end)
 
     def mixed(self, rows: Array, sources: Sources) -> Array:
         """The sums of `rows` with some columns from other rows, by traversing the whole trees."""
         binned = self.binned
-        bins = binned.bins.take(rows, axis=1)
+        bins = binned.bins.take(rows, axis=1, out=new_bins(len(binned.bins), len(rows)))
         for column in binned.slots.keys() & sources.keys():
             for slot in binned.slots[column]:
                 bins[slot] = binned.bins[slot, sources[column]]
-        sums = self._sort_rows(self._trees._replace(bins=bins))[1]
+        cells = len(self._trees.nodes) * len(rows) * len(self._offset)
+        if self._products is not None and cells <= 2 * _SMALL_JOB and _takes_numpy(cells):
+            sums = self._products.sums(bins)
+        else:
+            sums = self._sort_rows(self._trees._replace(bins=bins), 0)[1]
+        sums += self._offset[:, None]
         return sums if self._added is None else sums + self._added[:, rows]
+
+    def has_small_table(self, feature: BinnedFeature) -> bool:
+        """Whether `table_of_curves` serves this feature."""
+        return self._is_small and len(feature.code_range) * self.sums.size <= _SMALL_TABLE
+
+    @property
+    def is_in_numpy(self) -> bool:
+        return self._products is not None
+
+    def table_of_curves(self, feature: BinnedFeature) -> Array:
+        """Each row's sums with each of `code_range`, as (outputs, codes, rows)."""
+        codes = feature.codes - feature.code_range.start
+        examples = np.zeros(len(feature.code_range), np.intp)
+        examples[codes] = np.arange(len(codes))
+        if self._products is not None:
+            bins = self.binned.bins.take(examples, axis=1)
+            return self.sums[:, None] + self._products.changes(feature.splits.moved, bins, codes)
+        table = np.empty((len(self.sums), len(examples), len(codes)), np.int64)
+        for chunk in self.chunks:
+            donors = np.broadcast_to(examples[:, None], (len(examples), chunk.order.shape[1]))
+            table[:, :, chunk.rows] = self.swapped_by_curves(chunk, feature, donors)
+        return table
 
     def swapped_by_traversal(self, chunk: RowChunk, feature: BinnedFeature, donors: Array) -> Array:
         """The chunk's sums for each shuffle, by traversing the subtrees of the topmost splits."""
         (topmost, moved), stack = feature.splits, self._stack()
+        chunk = self._sorted(chunk, feature)
         unaffected = self.sums[:, chunk.rows].copy()
         kernels.remove_leaves(self._trees, chunk, topmost, unaffected, stack)
         first_trees = range(0, len(chunk.order), _TREES_AT_ONCE)
@@ -214,7 +272,7 @@ class Traversal:
         A range is halved until its steps fit in the buffers. They start from the rows' own sums,
         and the last ones, at the code after the range, restore those.
         """
-        pending = [feature.code_range]
+        pending, chunk = [feature.code_range], self._sorted(chunk, feature)
         out, scratch = self._buffers()
         splits, examples = feature.splits, feature.examples
         while pending:
@@ -236,7 +294,7 @@ class Traversal:
         """This thread's. Each holds at least one code's worth, so halving the codes always ends."""
         local = self._of_thread
         if not hasattr(local, "scratch"):
-            n_trees, n = self.chunks[0].order.shape
+            n_trees, n = len(self._layout.roots), self.chunks[0].order.shape[1]
             n_nodes, width = self._trees.values.shape
             n_leaves = min(n_nodes // 2 + n_trees, n_trees * n)
             n_steps = max(_STEPS_AT_ONCE, 2 * n_leaves + 2)
@@ -250,6 +308,7 @@ class Traversal:
                 runs=np.empty((max(_STEPS_AT_ONCE, 2 * self._depth + 2), 2), np.int64),
                 tagged=np.empty(n, np.uint32),
                 items=np.empty(2 * n * (self._depth + 1), np.uint32),
+                spare=np.empty(n, np.uint32),
                 stack=self._stack(),
             )
         return local.out, local.scratch
@@ -257,35 +316,68 @@ class Traversal:
     def _stack(self) -> Array:
         return np.empty((self._depth + 3, kernels.STACK_WIDTH), np.int64)
 
-    def _sort_rows(self, trees: BinnedTrees) -> tuple[list[RowChunk], Array]:
-        """Cut the rows of `trees.bins` into chunks, and send each down every tree for its sums."""
-        roots, n_rows = self._layout.roots.astype(np.int64), trees.bins.shape[1]
-        chunks = [
-            RowChunk(
-                first=first,
-                order=np.empty((len(roots), min(self._chunk_rows, n_rows - first)), np.uint16),
-                spans=np.zeros((len(trees.nodes), 2), np.uint16),
-            )
-            for first in range(0, n_rows, self._chunk_rows)
-        ]
+    def _unsorted(self, n_rows: int) -> list[RowChunk]:
+        sizes = {k: min(self._chunk_rows, n_rows - k) for k in range(0, n_rows, self._chunk_rows)}
+        no_spans = np.empty((0, 2), np.uint16)
+        return [RowChunk(k, np.empty((0, n), np.uint16), no_spans) for k, n in sizes.items()]
+
+    def _with_room(self, chunk: RowChunk) -> RowChunk:
+        order = np.empty((len(self._layout.roots), chunk.order.shape[1]), np.uint16)
+        return RowChunk(chunk.first, order, np.zeros((len(self._trees.nodes), 2), np.uint16))
+
+    def _sorted(self, chunk: RowChunk, feature: BinnedFeature) -> RowChunk:
+        """If it was not kept, then sorted above and below the feature's topmost splits."""
+        if len(chunk.order):
+            return chunk
+        chunk, no_sums = self._with_room(chunk), np.empty((0, 0), np.int64)
+        every_tree = np.arange(len(chunk.order))
+        self._send(self._trees, chunk, every_tree, feature.is_on_the_way, no_sums)
+        return chunk
+
+    def _sort_rows(self, trees: BinnedTrees, most_bytes: int) -> tuple[list[RowChunk], Array]:
+        """The chunks of `trees.bins`, sorted as far as they fit in memory, and their sums."""
+        n_trees, chunks = len(self._layout.roots), self._unsorted(trees.bins.shape[1])
+        size = 2 * n_trees * self._chunk_rows + 4 * len(trees.nodes)
+        n_kept = -(-most_bytes // size)
+        chunks[:n_kept] = map(self._with_room, chunks[:n_kept])
         # With few chunks the trees are divided too, so that each thread gets two tasks.
-        n_groups = min(len(roots), math.ceil(2 * thread_count(self.n_jobs) / len(chunks)))
-        groups = np.array_split(np.arange(len(roots)), n_groups)
+        n_groups = min(n_trees, math.ceil(2 * thread_count(self.n_jobs) / len(chunks)))
+        groups, every_node = (
+            np.array_split(np.arange(n_trees), n_groups),
+            np.ones(len(trees.nodes), bool),
+        )
 
         def sort(task: tuple[RowChunk, Array]) -> Array:
             chunk, group = task
             sums = np.zeros((len(self._offset), chunk.order.shape[1]), np.int64)
-            for k in group[::_TREES_AT_ONCE]:
-                checkpoint()
-                some = slice(k, min(k + _TREES_AT_ONCE, group[-1] + 1))
-                in_these_trees = chunk._replace(order=chunk.order[some])
-                kernels.sort_rows(trees, in_these_trees, roots[some], sums, self._stack())
+            chunk = chunk if len(chunk.order) else self._with_room(chunk)
+            self._send(trees, chunk, group, every_node, sums)
             return sums
 
         tasks = [(chunk, group) for chunk in chunks for group in groups]
         done = on_threads(sort, tasks, self.n_jobs)
-        parts = [sum(done[k : k + n_groups]) for k in range(0, len(done), n_groups)]
-        return chunks, np.hstack(parts) + self._offset[:, None]
+        return chunks, np.hstack(
+            [sum(done[k : k + n_groups]) for k in range(0, len(done), n_groups)]
+        )
+
+    def _send(
+        self, trees: BinnedTrees, chunk: RowChunk, group: Array, is_wanted: Array, sums: Array
+    ) -> None:
+        """`kernels.sort_rows` for a group of consecutive trees."""
+        roots, stack = self._layout.roots.astype(np.int64), self._stack()
+        work = np.empty((2, chunk.order.shape[1]), np.uint32)
+        for k in group[::_TREES_AT_ONCE]:
+            checkpoint()
+            some = slice(k, min(k + _TREES_AT_ONCE, group[-1] + 1))
+            in_these_trees = chunk._replace(order=chunk.order[some])
+            kernels.sort_rows(trees, in_these_trees, roots[some], is_wanted, sums, work, stack)
+
+
+def _takes_numpy(cells: int) -> bool:
+    """Whether to do so much work in numpy: not once the kernels are loaded, or would have paid."""
+    Traversal._cells_in_numpy += cells
+    is_loaded = bool(getattr(kernels.list_steps, "overloads", None))
+    return not is_loaded and Traversal._cells_in_numpy <= _CELLS_THAT_REPAY_COMPILING
 
 
 def _in_batches(donors: Array, size: int) -> Iterator[Array]:

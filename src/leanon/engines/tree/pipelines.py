@@ -1,0 +1,63 @@
+"""numba's compiler, less the work that our loops do not need.
+
+numba optimises each function three times, twice so as to prune reference counts, of which our loops
+have none. It also optimises each helper and makes machine code for it, though only its inlined
+copies ever run. Here a loop is optimised once, together with its helpers.
+"""
+
+from typing import Any
+
+from numba.core import types
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
+from numba.core.registry import CPUDispatcher
+
+
+class _LoopLibrary(JITCodeLibrary):  # type: ignore[misc]
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+
+class _HelperLibrary(_LoopLibrary):
+    def _optimize_final_module(self) -> None:
+        """The loop that it is inlined into does that."""
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+class LoopCompiler(Compiler):  # type: ignore[misc]
+    library_class: type[_LoopLibrary] = _LoopLibrary
+
+    def compile_extra(self, function: Any) -> Any:
+        codegen = self.state.targetctx.codegen()
+        self.state.library = self.library_class(codegen, function.__qualname__)
+        self.state.library.enable_object_caching()
+        return super().compile_extra(function)
+
+
+class HelperCompiler(LoopCompiler):
+    library_class = _HelperLibrary
+
+    def compile_extra(self, function: Any) -> Any:
+        def entry_point(*_: object) -> None:
+            raise TypeError(f"{function.__name__} is inlined, so only a compiled loop can call it.")
+
+        self.state.flags.no_compile = True
+        context, result = self.state.targetctx, super().compile_extra(function)
+        context.insert_user_function(entry_point, result.fndesc, [result.library])
+        return result._replace(entry_point=entry_point)
+
+
+def as_helper(helper: CPUDispatcher) -> CPUDispatcher:
+    """One copy serves every constant and width of integer, and Python gets no entry to it."""
+    template_for = helper.get_call_template
+
+    def widened(kind: Any) -> Any:
+        if isinstance(kind, types.Integer | types.BooleanLiteral):
+            kind = types.unliteral(kind)
+        return types.int64 if isinstance(kind, types.Integer) and kind.signed else kind
+
+    helper.get_call_template = lambda given, named: template_for(tuple(map(widened, given)), named)
+    helper._insert = lambda *_: None
+    return helper
