@@ -14,7 +14,6 @@ from leanon.inference.influence import Units
 from leanon.inference.jackknife import Jackknife
 from leanon.inference.pairs import PairSums, Rotations
 from leanon.inference.segments import Segments
-from leanon.inference.serial import is_serial
 from leanon.runtime.parallel import checkpoint
 from leanon.scoring.scored_tables import ScoredTables, drops
 
@@ -116,9 +115,10 @@ class DropEstimator:
     def over_all_pairs(self, received: Array, caused: Array, codes: Array) -> Estimate:
         """From the fields of `PairMeans`; `inference.pairs` has the formula."""
         value, as_donor = float(self._units.mean(received)), caused.sum(axis=0)[codes]
-        whole = self._units.estimate(value, self._units.shares * (received + as_donor - 2 * value))
-        if self._units.codes is None:  # by the receivers' terms, which partitions can sum too
-            whole = whole._with(_is_serial=is_serial(self._units.shares * (received - value)))
+        shares, own = self._units.shares, received - value
+        # Rows are compared by the receivers' terms, which partitions can sum too.
+        in_order = shares * own if self._units.codes is None else None
+        whole = self._units.estimate(value, shares * (own + as_donor - value), in_order=in_order)
         if self._segments is None:
             return whole
         found = self._segments.over_all_pairs(received, caused, codes)

@@ -60,10 +60,12 @@ class Units:
         influences: Array,
         counted_twice: float = 0.0,
         noise: Array | None = None,
+        in_order: Array | None = None,
     ) -> Estimate:
         """`influences` has each row's first-order term in the error of `value`.
 
         `noise` has random terms whose variances add up to `counted_twice`; see `PairSums`.
+        `in_order` has the terms whose neighbours are compared, if those are not the influences.
         """
         if self.class_weights is not None:
             # The score is a ratio whose divisor is the mean class weight. By the delta method,
@@ -74,7 +76,8 @@ class Units:
         lines = [by_unit] if noise is None else [by_unit, self.by_unit(noise)]
         return sums.estimate(value, self.dof, counted_twice, self.name)._with(
             _buckets=np.array([np.bincount(self.buckets, each, N_BUCKETS) for each in lines]),
-            _is_serial=not self._is_segment and is_serial(by_unit),
+            _is_serial=not self._is_segment
+            and is_serial(by_unit if in_order is None else in_order),
         )
 
     def by_unit(self, values: Array) -> Array:

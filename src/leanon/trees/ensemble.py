@@ -141,10 +141,9 @@ class TreeEnsemble:
         """What the sum of an output's trees is divided by."""
         return int(np.bincount(self._layout.outputs).max()) if self.average else 1
 
-    @property
-    def _limits(self) -> Array:
-        """For each node, the least value that goes right. NaN sorts last, and none reaches it."""
-        limits = self._layout.threshold
+    def _limits_of(self, splits: Array) -> Array:
+        """For each, the least value that goes right. NaN sorts last, and none reaches it."""
+        limits: Array = self._layout.threshold[splits]
         if self.strict:
             return limits
         with np.errstate(over="ignore"):

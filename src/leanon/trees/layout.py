@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from leanon.data.types import Array
 from leanon.errors import PluginError
+from leanon.trees.order import order_as_given, searched_order
 from leanon.trees.tree import Tree
 
 
@@ -32,8 +33,8 @@ class Layout:
     """Of shape (nodes, width), and 0 at splits."""
     outputs: Array
     """Each tree's first output."""
-    source: Array
-    """Each node's place among the nodes as the adapter gave them."""
+    source: Array | slice
+    """Each node's place among the nodes as the adapter gave them, or all if those were in order."""
     sizes: Array
     """Each tree's count of nodes as the adapter gave them."""
 
@@ -67,50 +68,27 @@ def flatten(trees: Sequence[Tree], n_columns: int) -> Layout:
     def joined(name: str, dtype: type, default: Any = None) -> Array:
         return _joined([getattr(tree, name) for tree in trees], sizes, name, dtype, default)
 
-    def require(holds: Any, nodes: Array, fault: str) -> None:
+    def require(holds: Any, nodes: Array | slice, fault: str) -> None:
         if not holds.all():
-            node = nodes[np.argmin(holds)]
+            node = np.arange(len(owner))[nodes][np.argmin(holds)]
             raise PluginError(f"Node {node - starts[owner[node]]} of tree {owner[node]} {fault}.")
 
     left, right = joined("left", np.intp), joined("right", np.intp)
-    is_split, seen = left >= 0, np.zeros(len(left), bool)
-    # All trees are searched breadth-first together, a level at a time.
-    levels, frontier = [], starts
-    while len(frontier):
-        seen[frontier] = True
-        parents = frontier[is_split[frontier]]
-        local = np.stack([left[parents], right[parents]])
-        inside = ((local >= 0) & (local < sizes[owner[parents]])).all(axis=0)
-        require(inside, parents, "has a child outside the tree. Number each tree's nodes from 0")
-        children = local + starts[owner[parents]]
-        frontier = np.sort(children, axis=None)
-        once = ~seen[frontier] & (np.diff(frontier, prepend=-1) > 0)
-        require(once, frontier, "is reached twice. Give each node one parent, and leaves left=-1")
-        levels.append((parents, *children))
-
-    # Subtree sizes (`span`) add up from the leaves, and give the depth-first places from the roots.
-    span, place, depth = np.ones_like(left), np.zeros_like(left), np.zeros_like(left)
-    for parents, lefts, rights in reversed(levels):
-        span[parents] += span[lefts] + span[rights]
-    place[starts] = np.cumsum(span[starts]) - span[starts]
-    for level, (parents, lefts, rights) in enumerate(levels, 1):
-        place[lefts] = place[parents] + 1
-        place[rights] = place[lefts] + span[lefts]
-        depth[lefts] = depth[rights] = level
-    source = np.empty(seen.sum(), np.intp)
-    source[place[seen]] = np.flatnonzero(seen)
-
-    split, end = is_split[source], np.arange(len(source)) + span[source]
+    order = order_as_given(left, right, starts, sizes) or searched_order(
+        left, right, starts, require
+    )
+    source, end = order.source, order.end
+    split = left[source] >= 0
     column, threshold = joined("column", np.intp)[source], joined("threshold", float)[source]
     categories = {
-        int(place[start + node]): _numbers([list(values)], "categories", float)
+        place: _numbers([list(values)], "categories", float)
         for tree, start in zip(trees, starts, strict=True)
         for node, values in tree.categories.items()
-        if seen[start + node] and is_split[start + node]
+        if (place := order.place_of(start + node)) >= 0 and split[place]
     }
     threshold[list(categories)] = 0.0
     value = _values(trees, sizes)[source]
-    value[split] = 0.0
+    np.copyto(value, 0.0, where=split[:, None])
     known = (column >= 0) & (column < n_columns)
     require(known | ~split, source, f"tests no column from 0 to {n_columns - 1}. Mend `column`")
     require(~np.isnan(threshold) | ~split, source, "has the threshold NaN. Give a number")
@@ -118,9 +96,9 @@ def flatten(trees: Sequence[Tree], n_columns: int) -> Layout:
     outputs = np.array([tree.output for tree in trees], np.intp)
     require(outputs >= 0, starts, "adds to a negative output. Number outputs from 0")
     return Layout(
-        roots=place[starts],
+        roots=np.array([order.place_of(start) for start in starts], np.intp),
         tree=owner[source],
-        depth=depth[source],
+        depth=order.depth,
         right=np.where(split, np.roll(end, -1), -1),
         end=end,
         column=np.where(split, column, -1),

@@ -59,20 +59,20 @@ def bin_table(
 ) -> Binned:
     """Bin the columns that the trees use, and state each split as a test on bins."""
     layout = ensemble._layout
-    nodes = np.full((len(layout.column), NODE_WIDTH), -1, np.int32)
-    lowest_left_bin = np.where(layout.missing_left, 0, 1)
-    nodes[:, LOW] = np.where(layout.column < 0, layout.outputs[layout.tree], lowest_left_bin)
-    nodes[:, RIGHT] = layout.right
+    nodes = np.empty((len(layout.column), NODE_WIDTH), np.int32)
+    nodes[:, SLOT], nodes[:, RIGHT] = -1, layout.right
+    outputs = layout.outputs.astype(np.int32)[layout.tree]
+    nodes[:, LOW] = np.where(layout.column < 0, outputs, ~layout.missing_left)
     is_categorical = np.zeros(len(nodes), bool)
     is_categorical[list(layout.categories)] = True
-    limits = ensemble._limits
     bins = new_bins(len(layout.splits), table.n_rows)
-    search = _find_bins_in_numpy if in_numpy else _find_bins
+    search = _count_in_numpy if in_numpy else _count_edges
 
     def bin_column(task: tuple[int, int]) -> _BinnedColumn:
         """Its first slot goes straight to its place, so that no bins are held twice."""
-        part = _bin_column(ensemble, table, task[1], limits, is_categorical, search)
-        bins[task[0]] = part.bins.pop(0)
+        part = _bin_column(ensemble, table, task[1], is_categorical, search)
+        bins[task[0]], splits = part.bins.pop(0), layout.splits[task[1]]
+        nodes[splits, SLOT], nodes[splits, HIGH] = task[0], part.high
         return part
 
     is_long = max(table.n_rows, len(nodes) // max(len(bins), 1)) >= _FEWEST_THREADED_ROWS
@@ -83,7 +83,8 @@ def bin_table(
     for k, ((column, splits), part) in enumerate(zip(layout.splits.items(), parts, strict=True)):
         first_free = len(bins) + len(further)
         slots[column] = [k, *range(first_free, first_free + len(part.bins))]
-        nodes[splits, SLOT], nodes[splits, HIGH] = np.take(slots[column], part.slot), part.high
+        if part.bins:
+            nodes[splits, SLOT] = np.take(slots[column], part.slot)
         further += part.bins
         for node, goes_left in part.members.items():
             nodes[node, LOW], nodes[node, HIGH] = -1, n_members
@@ -98,11 +99,10 @@ def _bin_column(
     ensemble: TreeEnsemble,
     table: Table,
     column: int,
-    limits: Array,
     is_categorical: Array,
     search: Callable[..., None],
 ) -> _BinnedColumn:
-    """`limits` and `is_categorical` have an entry for each node of the ensemble."""
+    """`is_categorical` has an entry for each node of the ensemble."""
     layout = ensemble._layout
     splits = layout.splits[column]
     try:
@@ -111,7 +111,7 @@ def _bin_column(
     except (TypeError, ValueError) as error:
         name = table.names[column]
         raise ModelError(f"The column {name!r} is not all numbers ({cause(error)}).") from error
-    edges, members = limits[splits], {}
+    edges, members = ensemble._limits_of(splits), {}
     if categorical := splits[is_categorical[splits]].tolist():
         present = np.unique(numbers[~np.isnan(numbers)])
         if len(present) >= HIGHEST_BIN:
@@ -120,15 +120,10 @@ def _bin_column(
         for node in categorical:
             goes_left = np.isin(present, layout.categories[node])
             members[node] = np.append(layout.missing_left[node], goes_left)
-    order, padded = edges.argsort(), np.empty(2 ** len(edges).bit_length() - 1)
-    padded[: len(edges)], padded[len(edges) :] = edges[order], np.nan
-    found, ranks = np.zeros(len(numbers), np.uint32), np.zeros(len(edges) + 2, np.int64)
-    search(numbers, padded, found, ranks)
-    # The first bin to the right of an edge follows those that hold a value below it.
-    high = np.empty(len(edges), np.int64)
-    high[order] = ranks[1:-1] + 1
+    locate = _edges_among_values if len(edges) > len(numbers) else _values_among_edges
+    found, high, n_bins = locate(numbers, edges, search)
     high, stride = high[: len(splits)], HIGHEST_BIN - 1
-    if ranks[-1] <= stride:
+    if n_bins <= stride:
         return _BinnedColumn([found.astype(np.uint16)], np.zeros(len(high), int), high, members)
     # There are too many bins for one slot. Bin 0 stays 0 in each.
     slot = np.maximum(high - 2, 0) // stride
@@ -138,30 +133,56 @@ def _bin_column(
     return _BinnedColumn(bins, slot, high - slot * stride, members)
 
 
-@compiled("void(f8[::1], f8[::1], u4[::1], i8[::1])")
-def _find_bins(values: Array, edges: Array, found: Array, ranks: Array) -> None:
-    """Number from 1 the intervals between edges that hold a value, and give each value its number.
+def _values_among_edges(
+    values: Array, edges: Array, search: Callable[..., None]
+) -> tuple[Array, Array, int]:
+    """Each value's bin, each edge's first bin to the right, and the count of bins but bin 0."""
+    order = edges.argsort()
+    counts, ranks = np.zeros(len(values), np.uint32), np.zeros(len(edges) + 2, np.uint32)
+    search(values, _padded(edges[order]), counts)
+    # Only the intervals between edges that hold a value get a number.
+    intervals = np.add(counts, ~np.isnan(values), dtype=np.intp)
+    ranks[intervals] = 1
+    ranks[0] = 0
+    found = np.cumsum(ranks, out=ranks)[intervals]
+    # The first bin to the right of an edge follows those that hold a value below it.
+    high = np.empty(len(edges), np.int64)
+    high[order] = ranks[1:-1] + 1
+    return found, high, int(ranks[-1])
 
-    The count of edges is 2**k - 1. `found` and `ranks` start as zeros, and `ranks[k]` ends as how
-    many of the first k intervals hold a value. All values take each step of a binary search
-    together, so that no step waits for the last.
+
+def _edges_among_values(
+    values: Array, edges: Array, search: Callable[..., None]
+) -> tuple[Array, Array, int]:
+    """The same without sorting the edges, of which a deep forest has far more."""
+    present = np.unique(values[~np.isnan(values)])
+    n_right = np.zeros(len(edges), np.uint32)
+    search(-edges, _padded(-present[::-1]), n_right)
+    n_left = np.subtract(len(present), n_right, dtype=np.intp)
+    is_first = np.zeros(len(present) + 1, bool)
+    is_first[n_left] = is_first[0] = is_first[-1] = True
+    bins = np.cumsum(is_first)
+    found = np.where(np.isnan(values), 0, bins[np.searchsorted(present, values)])
+    return found, bins[n_left], int(bins[-1]) - 1
+
+
+def _padded(edges: Array) -> Array:
+    """To 2**k - 1 of them, by NaN, which no value reaches."""
+    return np.append(edges, np.full(2 ** len(edges).bit_length() - 1 - len(edges), np.nan))
+
+
+def _count_in_numpy(values: Array, edges: Array, counts: Array) -> None:
+    counts[:] = np.where(np.isnan(values), 0, np.searchsorted(edges, values, "right"))
+
+
+@compiled("void(f8[::1], f8[::1], u4[::1])")
+def _count_edges(values: Array, edges: Array, counts: Array) -> None:
+    """Add to `counts` how many of 2**k - 1 sorted edges are at most each value.
+
+    All values take each step of a binary search together, so that no step waits for the last.
     """
     step, one = np.uint64((len(edges) + 1) // 2), np.uint64(1)
     while step:
         for i in range(len(values)):
-            found[i] += step * np.uint64(edges[found[i] + step - one] <= values[i])
+            counts[i] += step * np.uint64(edges[counts[i] + step - one] <= values[i])
         step >>= one
-    for i in range(len(values)):
-        found[i] += not np.isnan(values[i])
-        ranks[found[i]] = 1
-    ranks[0] = 0
-    for k in range(1, len(ranks)):
-        ranks[k] += ranks[k - 1]
-    for i in range(len(values)):
-        found[i] = ranks[found[i]]
-
-
-def _find_bins_in_numpy(values: Array, edges: Array, found: Array, ranks: Array) -> None:
-    intervals = np.where(np.isnan(values), 0, np.searchsorted(edges, values, "right") + 1)
-    ranks[intervals] = intervals > 0
-    found[:] = np.cumsum(ranks, out=ranks)[intervals]

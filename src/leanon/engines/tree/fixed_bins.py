@@ -28,13 +28,12 @@ class FixedBins:
         self.low = np.where(layout.missing_left, 0, 1).astype(np.int32)
         is_categorical = np.zeros(len(layout.column), bool)
         is_categorical[list(layout.categories)] = True
-        limits = ensemble._limits
         edges: list[Array] = []
         sources: list[int] = []
         members, n_members = [np.zeros(0, bool)], 0
         for source, (column, splits) in enumerate(layout.splits.items()):
             numeric, categorical = splits[~is_categorical[splits]], splits[is_categorical[splits]]
-            found, places = np.unique(limits[numeric], return_inverse=True)
+            found, places = np.unique(ensemble._limits_of(numeric), return_inverse=True)
             slots, places = np.divmod(places, _EDGES_IN_A_SLOT)
             self.slot[numeric], self.high[numeric] = len(edges) + slots, places + 2
             edges += [

@@ -291,22 +291,31 @@ def sort_rows(
             order[tree, i] = rows[i]
 
 
-@compiled(void(_TREES, _CHUNK, i8[:, ::1], i8[:, ::1], i8[:, ::1]))
+@compiled(void(_TREES, _CHUNK, i8[:, ::1], i8[:, ::1], i8[::1]))
 def remove_leaves(
-    trees: BinnedTrees, chunk: RowChunk, topmost: Array, sums: Array, stack: Array
+    trees: BinnedTrees, chunk: RowChunk, topmost: Array, sums: Array, changes: Array
 ) -> None:
-    """Subtract from `sums` the rows' original leaves under the topmost splits."""
+    """Subtract from `sums` the rows' original leaves under the topmost splits.
+
+    Along `order`, a leaf's value starts and stops at the ends of its span. So the values are a
+    cumulative sum of `changes`, which starts as zeros, one more than there are rows.
+    """
     nodes, values, order, spans = trees.nodes, trees.values, chunk.order, chunk.spans
     for t in range(len(topmost)):
-        node, tree = topmost[t, SPLIT], _u(topmost[t, TREE])
-        size = _push(stack, 0, node, spans[node, START], spans[node, STOP])
-        while size:
-            size -= 1
-            node, a, b = stack[size, NODE], stack[size, ITEMS_START], stack[size, ITEMS_STOP]
-            if nodes[node, SLOT] >= 0:
-                size = _push_children(stack, size, nodes, spans, node, a, b)
-            else:
-                _add_leaf(nodes, values, node, -1, order[tree], a, b, sums)
+        top, last, rows = topmost[t, SPLIT], topmost[t, SPLIT], order[topmost[t, TREE]]
+        a, b = _u(spans[top, START]), _u(spans[top, STOP])
+        while nodes[last, SLOT] >= 0:
+            last = nodes[last, RIGHT]
+        for k in range(values.shape[1] if a < b else 0):
+            for node in range(_u(top), _u(last + 1)):  # a split's value is 0
+                changes[spans[node, START]] += values[node, k]
+                changes[spans[node, STOP]] -= values[node, k]
+            output, value = sums[nodes[last, OUTPUT] + k], 0
+            for i in range(a, b):
+                value += changes[i]
+                changes[i] = 0
+                output[rows[i]] -= value
+            changes[b] = 0
 
 
 @compiled(void(_TREES, _CHUNK, _FEATURE, i8[:, ::1], i8[:, :, ::1], u8[::1], i8[:, ::1]))

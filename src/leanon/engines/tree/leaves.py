@@ -15,6 +15,7 @@ class Leaves:
     def __init__(self, ensemble: TreeEnsemble, table: Table) -> None:
         self._layout, self._tests = ensemble._layout, FixedBins(ensemble)
         self._bins = self._tests.of(ensemble, table)
+        self._source = np.arange(self._layout.sizes.sum())[self._layout.source]
         self._firsts = np.cumsum(self._layout.sizes) - self._layout.sizes
 
     def of(self, tree: int) -> Array:
@@ -22,7 +23,7 @@ class Leaves:
         layout, tests = self._layout, self._tests
         nodes = np.full(self._bins.shape[1], layout.roots[tree])
         _descend(layout.right, tests.slot, tests.low, tests.high, tests.members, self._bins, nodes)
-        return np.asarray(layout.source[nodes] - self._firsts[tree])
+        return np.asarray(self._source[nodes] - self._firsts[tree])
 
 
 @jit

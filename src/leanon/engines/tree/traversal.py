@@ -124,7 +124,7 @@ class Traversal:
         offset = np.broadcast_to(np.ravel(ensemble.offset).astype(float), layout.n_outputs)
         offset = offset * ensemble._divisor
         # The unit is a power of two, as small as lets the largest sum fit twice in 63 bits.
-        largest = np.maximum.reduceat(np.abs(layout.value).max(axis=1), layout.roots)
+        largest = np.maximum.reduceat(np.abs(layout.value), layout.roots).max(axis=1)
         most_added = 0.0 if added is None else np.abs(added).max() * ensemble._divisor
         self.unit = 2.0 ** (
             int(np.frexp(largest.sum() + np.abs(offset).max() + most_added)[1]) - 61
@@ -211,7 +211,8 @@ class Traversal:
         (topmost, moved), stack = feature.splits, self._stack()
         chunk = self._sorted(chunk, feature)
         unaffected = self.sums[:, chunk.rows].copy()
-        kernels.remove_leaves(self._trees, chunk, topmost, unaffected, stack)
+        changes = np.zeros(unaffected.shape[1] + 1, np.int64)
+        kernels.remove_leaves(self._trees, chunk, topmost, unaffected, changes)
         first_trees = range(0, len(chunk.order), _TREES_AT_ONCE)
         edges = np.searchsorted(topmost[:, kernels.TREE], first_trees)
         batches = [FeatureSplits(some, moved) for some in np.split(topmost, edges[1:])]
