@@ -1,6 +1,7 @@
 import gc
 import re
 import sys
+import zlib
 from functools import cache
 from pathlib import Path
 
@@ -21,6 +22,7 @@ DEPENDS_ON_VERSIONS = """
     api/test_cross.py cli/test_reading.py cli/test_saved.py compat data
     cli/test_help.py cli/test_workbooks.py
     distributed/test_same_answers.py encoding engines/test_concurrency.py
+    engines/test_first_layer.py engines/test_processes.py
     engines/tree/test_engine.py features/test_correlated.py models/test_fallback.py
     models/test_overrides.py models/test_schema.py models/test_unwrapping.py plugins/leanon_catboost
     plugins/leanon_files plugins/leanon_lightgbm plugins/leanon_permutation plugins/leanon_refit
@@ -110,3 +112,11 @@ def housing_path():
 @pytest.fixture
 def housing(housing_path):
     return pd.read_csv(housing_path)
+
+
+@pytest.fixture(autouse=True)
+def _sweep_in_half_of_the_tests(request, monkeypatch):
+    """Nearly every test's job is small, and a small job would never reach the sweep."""
+    folder = request.path.relative_to(Path(__file__).parent).parts[0]
+    if folder in ("api", "plugins", "scoring") and zlib.crc32(request.node.name.encode()) % 2:
+        monkeypatch.setattr("leanon.engines.tree.traversal._SMALL_JOB", 0)

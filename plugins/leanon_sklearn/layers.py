@@ -11,8 +11,8 @@ import leanon
 
 # Beside the size of the numbers that were added, a smaller gap may be rounding.
 _ROUNDING = 1e-11
-# With fewer, the model itself is about as fast.
-_FEWEST_POINTS, _FEWEST_INPUTS = 1000, 64
+# Beyond these, the model itself is about as fast.
+_FEWEST_POINTS, _MOST_NEIGHBOURS, _FEWEST_INPUTS = 1000, 100, 100
 
 
 def first_layer(model: Any, response: str) -> leanon.FirstLayer | None:
@@ -76,13 +76,10 @@ def _neighbours(model: Any, response: str) -> leanon.FirstLayer | None:
     if not (is_plain and model._fit_method == "brute" and model.weights in ("uniform", "distance")):
         return None
     is_dense = isinstance(points, np.ndarray) and points.dtype == np.float64
-    if (
-        not is_dense
-        or len(points) < max(_FEWEST_POINTS, 8 * k)
-        or (n_classes and model._y.ndim > 1)
-    ):
+    pays = points.shape[0] >= _FEWEST_POINTS and k <= _MOST_NEIGHBOURS
+    if not (is_dense and pays) or (n_classes and model._y.ndim > 1):
         return None
-    from leanon_sklearn.nearest import find_nearest  # imports numba
+    from leanon_sklearn.nearest import nearest_points  # imports numba
 
     origin = points.mean(axis=0)
     # scikit-learn does not centre the points, so its own rounding grows with their distance from 0.
@@ -92,8 +89,7 @@ def _neighbours(model: Any, response: str) -> leanon.FirstLayer | None:
 
     def finish(distances: Any, squares: Any) -> Any:
         rounding = _ROUNDING * (squares + reach)
-        nearest, found = np.empty((len(squares), k + 1), np.int64), np.empty((len(squares), k + 1))
-        find_nearest(distances, nearest, found)  # without the rows' squares, which change no order
+        nearest, found = nearest_points(distances, k + 1)  # the rows' squares change no order
         is_sure, nearest = found[:, k] - found[:, k - 1] > rounding, nearest[:, :k]
         weights: Any = np.ones(nearest.shape)
         if model.weights == "distance":

@@ -55,3 +55,28 @@ def test_a_slope_of_zero_gets_exactly_zero(model):
     model.set_params(random_state=0).fit(X, y)
     assert np.ravel(model.coef_)[2] == 0
     assert not leanon.importance(model, X, y).to_frame().loc[2].any()
+
+
+@pytest.mark.parametrize("n_outputs", [1, 2])
+def test_squared_error_is_exact_by_default_and_equals_the_models_own_pairs(n_outputs):
+    rng, n = np.random.default_rng(0), 70
+    X = pd.DataFrame(rng.normal(size=(n, 4)) + 50, columns=list("abcd")).assign(same=0.1)
+    y = np.squeeze(X[["a", "b"]].to_numpy()[:, :n_outputs] * 2 + rng.normal(size=(n, n_outputs)))
+    model, weights, by = (
+        LinearRegression().fit(X[:40], y[:40]),
+        rng.exponential(size=n),
+        np.arange(n) % 3,
+    )
+    shared = {"sample_weight": weights, "feature_groups": {"pair": ["b", "d"]}}
+    asked = {"n_repeats": "exact", "scoring": "neg_mean_squared_error", **shared}
+    ours = leanon.importance(model, X, y, **shared)
+    theirs = leanon.importance(lambda X: model.predict(X), X, y, **asked)
+    assert ours.exact
+    assert ours.to_frame().loc["same", "importance"] == 0
+    pd.testing.assert_frame_equal(ours.to_frame(), theirs.to_frame(), rtol=1e-8)
+    ours = leanon.importance_by(model, X, y, by=by, **shared)
+    theirs = leanon.importance_by(lambda X: model.predict(X), X, y, by=by, **asked)
+    for label, result in ours.results.items():
+        pd.testing.assert_frame_equal(
+            result.to_frame(), theirs.results[label].to_frame(), rtol=1e-8
+        )

@@ -54,6 +54,13 @@ def mark(
 
 
 @leanon.jit(inline=True)
+def _fill(array: Array, value: int) -> None:
+    """An assignment to a slice takes far longer to compile."""
+    for i in range(len(array)):
+        array[i] = value
+
+
+@leanon.jit(inline=True)
 def _keys(
     trees: leanon.FlatTrees, paths: Paths, top: int, bins: Array, first: int, scratch: KeyScratch
 ) -> int:
@@ -104,7 +111,7 @@ def count(
 ) -> None:
     """Add each row's weight to the count of its key, in each block."""
     for first in range(0, bins.shape[1], scratch.masks.shape[1]):
-        scratch.nodes[:] = -1
+        _fill(scratch.nodes, -1)
         some = weights[first:]
         for block in range(len(blocks.top)):
             line = _keys(trees, paths, blocks.top[block], bins, first, scratch)
@@ -170,7 +177,7 @@ def look_up(
 ) -> None:
     """Add each row's values in each block to `out`, of shape (features, rows)."""
     for first in range(0, bins.shape[1], scratch.masks.shape[1]):
-        scratch.nodes[:] = -1
+        _fill(scratch.nodes, -1)
         for block in range(len(blocks.top)):
             top, table = blocks.top[block], tables[blocks.tables[block] :]
             line, players = _keys(trees, paths, top, bins, first, scratch), scratch.players
@@ -184,7 +191,7 @@ def look_up(
                         values[i] += table[keys[i]] - q[keys[i] | flag]
                 continue
             n_players = add_inner_players(trees, paths, top, players)
-            players[n_players:width] = players[0]  # the end of a line adds 0
+            _fill(players[n_players:width], players[0])  # the end of a line adds 0
             in_squares = len(keys) - len(keys) % LANES
             for k in range(0, width if in_squares else 0, LANES):
                 _add_columns(table[k:], width, keys[:in_squares], players[k:], out, first)

@@ -129,7 +129,7 @@ def _choose(
         if trees.right[node] >= 0:
             roles[node], costs[node] = _DIVIDED, costs[node + 1] + costs[trees.right[node]]
         elif trees.value[node] != 0:
-            masks = 2.0 ** min(width, 100)
+            masks = float(1 << min(width, 60))
             by_table = _COUNT * m + _LOOK_UP * n * width + _transform_cost(width) + _CALL
             by_pairs = pair_cost * min(n, masks) * min(m, masks)
             by_pairs += _PAIRED_TEST * (n + m) * width + _CALL * width
@@ -143,19 +143,20 @@ def _choose(
         for inner in range(node, end):
             if trees.value[inner] != 0:
                 cost += _transform_cost(paths.width[inner])
-                cost += _SPREAD * 2.0**n_bits * (paths.width[inner] - width + 3)
+                cost += _SPREAD * (1 << n_bits) * (paths.width[inner] - width + 3)
             is_new = trees.right[inner] >= 0 and paths.bit[inner] >= width
             for earlier in range(node, inner):
                 is_new &= trees.feature[earlier] != trees.feature[inner]
             n_players += is_new
         line = n_players + -n_players % LANES
-        cost += (_LOOK_UP_LINE * n + _SPREAD * 2.0**n_bits) * line
+        cost += (_LOOK_UP_LINE * n + _SPREAD * (1 << n_bits)) * line
         if cost < costs[node]:
-            roles[node + 1 : end] = _UNUSED
+            for inner in range(node + 1, end):
+                roles[inner] = _UNUSED
             roles[node], costs[node], lines[node] = _BLOCK, cost, line
 
 
 @leanon.jit(inline=True)
 def _transform_cost(width: int) -> float:
     n_vectors = max(1, -(-width // (2 * LANES)))
-    return float(_TRANSFORM * 2.0 ** min(width, 100) * n_vectors * (width + 12))
+    return float(_TRANSFORM * float(1 << min(width, 60)) * n_vectors * (width + 12))

@@ -114,7 +114,8 @@ def _tabulate(
             if line:
                 masks = scratch.masks[: len(own)]
                 _find_masks(trees, paths, top, leaf, masks)
-                h[: 1 << width] = 0.0
+                for mask in range(1 << width):
+                    h[mask] = 0.0
                 for key in range(len(own)):
                     h[masks[key]] += own[key]
             else:

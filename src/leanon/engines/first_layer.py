@@ -16,8 +16,8 @@ from leanon.models.overrides import find_override
 from leanon.runtime.parallel import checkpoint
 from leanon.runtime.progress import count_rows
 
-_CELLS_IN_CACHE, _MOST_KEPT_CELLS = 131_072, 16_000_000
-_FEWEST_BLOCK_ROWS = 8
+_CELLS_IN_CACHE, _MOST_KEPT_CELLS = 262_144, 16_000_000
+_FEWEST_BLOCK_ROWS, _LONG_ROW = 8, 1000
 # Of the standard deviation of the model's answers.
 _TOLERANCE = 1e-9
 
@@ -112,22 +112,32 @@ class FirstLayerEngine(PredictEngine):
         weights, parts = self._weights[columns], []
         # BLAS is slow for a single column.
         multiply = np.multiply if len(columns) == 1 else np.matmul
-        terms = np.empty((min(self._block, len(rows)), weights.shape[1]))
+        room = np.empty((min(self._block, len(rows)), weights.shape[1]))
         for start in range(0, len(rows), self._block):
             checkpoint()
             block = slice(start, start + self._block)
-            products = self._products_of(rows[block])
-            products += multiply(changes[block], weights, out=terms[: len(products)])
-            parts.append(np.reshape(self._finish(products, squares[block]), (len(products), -1)))
+            products = multiply(changes[block], weights, out=room[: len(rows[block])])
+            self._add_own_products(rows[block], products)
+            answers = np.array(self._finish(products, squares[block]), float)
+            parts.append(answers.reshape(len(products), -1))
         values = np.empty((len(rows), parts[0].shape[1]))
         values[order] = np.concatenate(parts)
         return values
 
-    def _products_of(self, rows: Array) -> Array:
-        if self._products is not None:
-            return np.asarray(self._products.take(rows, axis=0))
-        distinct, places = np.unique(rows, return_inverse=True)
-        return np.asarray(self._layer_of(self._rows[distinct]).take(places, axis=0))
+    def _add_own_products(self, rows: Array, products: Array) -> None:
+        """For sorted rows."""
+        starts = np.flatnonzero(np.append(True, rows[1:] != rows[:-1]))
+        own, places = self._products, rows[starts]
+        if own is None:
+            own, places = self._layer_of(self._rows[places]), np.arange(len(starts))
+        stops = np.append(starts[1:], len(rows))
+        if products.shape[1] < _LONG_ROW:
+            products += own[np.repeat(places, stops - starts)]
+            return
+        for start, stop, place in zip(
+            starts.tolist(), stops.tolist(), places.tolist(), strict=True
+        ):
+            products[start:stop] += own[place]  # without a copy, which would not stay in the cache
 
     def _layer_of(self, rows: Array) -> Array:
         products = rows @ self._weights

@@ -5,8 +5,8 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from contextvars import ContextVar, copy_context
 from functools import partial
 from queue import Empty, SimpleQueue
@@ -113,32 +113,6 @@ def on_threads(
         stop.set()
         _end(threads)
     return [answers[k] for k in range(len(items))]
-
-
-@contextmanager
-def meanwhile(task: Callable[[], object], n_jobs: int | None) -> Iterator[None]:
-    """Run a task on another thread while the block runs, if there is a core for it.
-
-    The task must cache what it finds. Its errors are dropped, and show when it is run again.
-    """
-    if thread_count(n_jobs) < 2:
-        yield
-        return
-    stop, settings, context = threading.Event(), sklearn_settings(), copy_context()
-
-    def work() -> None:
-        with suppress(Exception):
-            context.run(as_worker, lambda _: task(), settings, None, stop)
-
-    thread = threading.Thread(target=work, name="leanon-meanwhile")
-    thread.start()
-    try:
-        yield
-        while thread.is_alive():
-            thread.join(_WAKE)
-    finally:
-        stop.set()
-        _end([thread])
 
 
 def checkpoint() -> None:

@@ -14,6 +14,15 @@ from leanon.engines.tree import binning, traversal
 from leanon.engines.tree import engine as tree
 
 
+@pytest.fixture(autouse=True, params=["sweep", "numpy"])
+def way(request, monkeypatch):
+    """These jobs are small, so they would take a table of curves, by numpy or by the kernels."""
+    if request.param == "sweep":
+        monkeypatch.setattr(traversal, "_SMALL_JOB", 0)
+    else:
+        monkeypatch.setattr(traversal, "_takes_numpy", lambda _: True)
+
+
 def random_case(seed, n_rows=36):
     """A small model with missing values, a category and a one-hot block, and rows at its cuts."""
     rng = np.random.default_rng(seed)
@@ -64,6 +73,7 @@ def random_case(seed, n_rows=36):
 
 def shrink_buffers(monkeypatch):
     monkeypatch.setattr(traversal, "_MOST_CHUNK_ROWS", 7)
+    monkeypatch.setattr(traversal, "_MOST_KEPT_BYTES", 1)
     monkeypatch.setattr(traversal, "_TREES_AT_ONCE", 2)
     monkeypatch.setattr(traversal, "_REROUTED_AT_ONCE", 1)
     monkeypatch.setattr(binning, "HIGHEST_BIN", 9)
@@ -170,3 +180,33 @@ def test_a_sure_model_with_text_labels_equals_the_mean_over_all_pairs():
     expected = oracles.brute_force(oracles.log_loss(model), X[:60], y[:60], result.feature_groups)
     assert set(result.engines.values()) == {"tree"}
     assert oracles.importances(result) == pytest.approx(expected, rel=1e-9, abs=1e-12)
+
+
+@pytest.mark.parametrize("seed", range(60, 66))
+def test_numpy_and_the_kernels_give_the_same_bits(seed, monkeypatch):
+    model, X, y, _ = random_case(seed, n_rows=150)
+    groups, frames = {"pair": ["smooth", "kind"]}, []
+    for in_numpy in (True, False):
+        monkeypatch.setattr(traversal, "_takes_numpy", lambda _, choice=in_numpy: choice)
+        results = [
+            leanon.importance(model, X, y, n_repeats=count, feature_groups=groups)
+            for count in ("exact", 2)
+        ]
+        answers = [
+            *results,
+            leanon.importance_by(model, X, y, by="block"),
+            leanon.effects(model, X),
+        ]
+        frames.append([answer.to_frame() for answer in answers])
+    for ours, theirs in zip(*frames, strict=True):
+        pd.testing.assert_frame_equal(ours, theirs, check_exact=True)
+
+
+def test_chunks_that_are_sorted_again_give_the_same_bits(monkeypatch):
+    model, X, y, _ = random_case(4, n_rows=300)
+    monkeypatch.setattr(traversal, "_MOST_CHUNK_ROWS", 70)
+    kept = [leanon.importance(model, X, y, n_repeats=n).to_frame() for n in ("exact", 2)]
+    monkeypatch.setattr(traversal, "_MOST_KEPT_BYTES", 1)
+    for count, expected in zip(("exact", 2), kept, strict=True):
+        found = leanon.importance(model, X, y, n_repeats=count).to_frame()
+        pd.testing.assert_frame_equal(found, expected, check_exact=True)

@@ -11,7 +11,7 @@ import leanon
 EXPLAIN = """
 import numba, numpy as np, leanon
 from sklearn.tree import DecisionTreeRegressor
-X = np.random.default_rng(0).normal(size=(60, 2))
+X = np.random.default_rng(0).normal(size=(20_000, 2))
 model = DecisionTreeRegressor(max_depth=3, random_state=0).fit(X, X.sum(axis=1))
 result = leanon.importance(model, X, X.sum(axis=1))
 print(leanon.engines.tree.kernels.__file__)
@@ -42,3 +42,14 @@ def test_the_kernel_compiles_once_with_a_line_also_read_only_and_with_jit_disabl
     assert first.stderr == "leanon: compiling the tree engine. This happens once.\n"
     assert "compiling" not in second.stderr
     assert list((tmp_path / "cache").rglob("kernels.list_steps*.nbi"))
+
+
+def test_the_readmes_example_compiles_nothing(tmp_path):
+    script = Path(__file__).parents[3] / "examples" / "credit.py"
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    done = subprocess.run(
+        [sys.executable, script], env=environment, capture_output=True, text=True, check=True
+    )
+    assert "permutation (exact)" in done.stdout
+    assert "compiling" not in done.stderr
+    assert not list(tmp_path.rglob("*.nbi"))
