@@ -1,8 +1,6 @@
 """Shapley values beside their peers, one row from a prepared background, and growth."""
 
 import argparse
-import contextlib
-import io
 import pickle
 import statistics
 import timeit
@@ -12,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import shap
 import woodelf
 import xgboost
@@ -20,20 +17,21 @@ from scipy.special import comb
 from sklearn.datasets import make_classification
 
 import leanon
-from measures import added_megabytes, scaled_up, timed
+from measures import HEADER, Seconds, added_megabytes, print_beside, scaled_up, seconds_of, timed
+from peers import woodelf_seconds
 from workloads import Workload, catalogue, xgboost_wide
 
 WORKLOADS = ("xgboost-wide", "xgboost-housing", "lightgbm-wide", "forest-housing")
 SHAP_BACKGROUND, SHAP_ROWS = 100, 100
 
 
-def by_the_library(work: Workload) -> float | None:
+def by_the_library(work: Workload) -> Seconds | None:
     """Its own contributions, by path weights."""
     if isinstance(work.model, xgboost.XGBModel):
         booster = work.model.get_booster()
-        return timed(lambda: booster.predict(xgboost.DMatrix(work.X), pred_contribs=True))[0]
+        return seconds_of(lambda: booster.predict(xgboost.DMatrix(work.X), pred_contribs=True))
     if hasattr(work.model, "booster_"):
-        return timed(lambda: work.model.predict(work.X, pred_contrib=True))[0]
+        return seconds_of(lambda: work.model.predict(work.X, pred_contrib=True))
     return None
 
 
@@ -51,7 +49,7 @@ def by_definition(predict: Any, row: Any, background: Any) -> Any:
     return np.array(values)
 
 
-def by_shap(work: Workload) -> float:
+def by_shap(work: Workload) -> Seconds:
     """With the same background and single columns as players, its values must be ours, or wrong."""
     X = work.X.astype(np.float32)
     background = X[-SHAP_BACKGROUND:]
@@ -60,7 +58,7 @@ def by_shap(work: Workload) -> float:
         explainer = shap.TreeExplainer(work.model, background)
         return explainer.shap_values(X[:n_rows], check_additivity=False)
 
-    seconds, theirs = scaled_up(values, SHAP_ROWS, len(X))
+    theirs = values(SHAP_ROWS)
     ours = leanon.contributions(
         work.model, X[:SHAP_ROWS], background=background, feature_groups=None
     )
@@ -73,23 +71,21 @@ def by_shap(work: Workload) -> float:
         print(f"<!-- from every coalition, in that row: leanon {own:.1g}, shap {other:.1g} -->")
         if own > 1e-9:
             raise SystemExit("leanon's values are wrong, so its time means nothing.")
-    return seconds
-
-
-def by_woodelf(work: Workload) -> float | None:
-    if not hasattr(work.model, "get_booster") and not hasattr(work.model, "booster_"):
-        return None  # it does not finish on full-grown trees
-    X = pd.DataFrame(work.X).astype(np.float32)
-    with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
-        return timed(lambda: woodelf.WoodelfExplainer(work.model, X).shap_values(X))[0]
+    return lambda: scaled_up(values, SHAP_ROWS, len(X))[0]
 
 
 def beside_the_peers(name: str, work: Workload) -> None:
     leanon.contributions(work.model, work.X[:1000])  # compiles the kernels, or loads them
-    ours = timed(partial(leanon.contributions, work.model, work.X))[0]
-    peers = [peer(work) for peer in (by_the_library, by_woodelf, by_shap)]
-    cells = ["" if each is None else f"{each:.3g} s, **{each / ours:.3g}**" for each in peers]
-    print("|", " | ".join([name, f"{ours:.3g} s", *cells]), "|", flush=True)
+    peers = {
+        "The library's own": by_the_library(work),
+        "Woodelf": woodelf_seconds(
+            work, lambda X: woodelf.WoodelfExplainer(work.model, X).shap_values(X)
+        ),
+        "shap": by_shap(work),
+    }
+    print_beside(
+        "Contributions", name, seconds_of(partial(leanon.contributions, work.model, work.X)), peers
+    )
 
 
 def one_row(name: str, work: Workload) -> None:
@@ -133,8 +129,7 @@ def main() -> None:
     makers = catalogue(arguments.housing)
     known = [name for name in WORKLOADS if name in makers]
     warnings.simplefilter("ignore")
-    print("| Workload | leanon | The library's own | Woodelf | shap, 100 background rows |")
-    print("| --- " * 5 + "|")
+    print(HEADER)
     for part in arguments.parts or [*known, "row", "growth"]:
         if part == "growth":
             growth()

@@ -1,50 +1,50 @@
 """Effects and interactions beside their peers, together with importance, and their growth."""
 
 import argparse
-import contextlib
-import io
 import warnings
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import xgboost
 from sklearn.datasets import make_classification
 from sklearn.inspection import partial_dependence
 from woodelf.pdp import woodelf_pdp
 
 import leanon
-from measures import added_megabytes, ratio, scaled_up, timed
+from measures import (
+    HEADER,
+    Seconds,
+    added_megabytes,
+    print_beside,
+    ratio,
+    scaled_up,
+    seconds_of,
+    timed,
+)
+from peers import woodelf_seconds
 from workloads import Workload, catalogue, xgboost_wide
 
 WORKLOADS = ("xgboost-wide", "xgboost-housing", "lightgbm-wide", "forest-housing")
-PAIRS_ROWS = 200
+PAIRS_ROWS, CURVE_POINTS = 200, 20
 
 
-def by_woodelf(work: Workload) -> float | None:
-    if not hasattr(work.model, "get_booster") and not hasattr(work.model, "booster_"):
-        return None  # it does not finish on full-grown trees
-    X = pd.DataFrame(work.X).astype(np.float32)
-    with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
-        return timed(lambda: woodelf_pdp(work.model, X, k=100))[0]
-
-
-def by_scikit_learn(work: Workload, ours: leanon.Effects) -> float:
-    """Scaled up from the leading feature's points, at which its curve must be ours."""
+def by_scikit_learn(work: Workload, ours: leanon.Effects) -> Seconds:
+    """Scaled up from some of the leading feature's points, at which its curve must be ours."""
     name = next(n for n in ours.summary().index if len(ours.feature_groups[n]) == 1)
-    points = {name: ours.values[name].dropna().to_numpy()}
-    seconds, theirs = timed(
-        lambda: partial_dependence(work.model, work.X, [name], custom_values=points, method="brute")
-    )
-    curve = theirs["average"][0]
-    if not np.allclose(curve, ours.effects[name][: len(curve), 0], rtol=1e-5):
+    points = ours.values[name].dropna().to_numpy()[:CURVE_POINTS]
+
+    def curve(count: int) -> Any:
+        given = {"custom_values": {name: points[:count]}, "method": "brute"}
+        return partial_dependence(work.model, work.X, [name], **given)["average"][0]
+
+    if not np.allclose(curve(len(points)), ours.effects[name][: len(points), 0], rtol=1e-5):
         raise SystemExit("leanon and scikit-learn disagree, so their times mean nothing.")
-    return seconds * sum(map(len, ours.values.values())) / len(curve)
+    return lambda: scaled_up(curve, len(points), sum(map(len, ours.values.values())))[0]
 
 
-def by_xgboost(work: Workload) -> float | None:
+def by_xgboost(work: Workload) -> Seconds | None:
     if not isinstance(work.model, xgboost.XGBModel):
         return None
     booster = work.model.get_booster()
@@ -52,30 +52,29 @@ def by_xgboost(work: Workload) -> float | None:
     def pairs(n_rows: int) -> Any:
         return booster.predict(xgboost.DMatrix(work.X[:n_rows]), pred_interactions=True)
 
-    return scaled_up(pairs, PAIRS_ROWS, len(work.X))[0]
+    return lambda: scaled_up(pairs, PAIRS_ROWS, len(work.X))[0]
 
 
 def beside_the_peers(name: str, work: Workload) -> None:
-    def cells(ours: float, *peers: float | None) -> list[str]:
-        return [
-            f"{ours:.3g} s",
-            *("" if p is None else f"{p:.3g} s, **{p / ours:.3g}**" for p in peers),
-        ]
-
-    for warm_up in (leanon.effects, leanon.interactions):  # compiles the kernels, or loads them
-        warm_up(work.model, work.X[:300])
-    seconds, curves = timed(partial(leanon.effects, work.model, work.X))
-    line = cells(seconds, by_woodelf(work), by_scikit_learn(work, curves))
-    line += cells(timed(partial(leanon.interactions, work.model, work.X))[0], by_xgboost(work))
-    print("|", " | ".join([name, *line]), "|", flush=True)
+    effects = partial(leanon.effects, work.model, work.X)
+    peers = {
+        "Woodelf": woodelf_seconds(work, lambda X: woodelf_pdp(work.model, X, k=100)),
+        "scikit-learn": by_scikit_learn(work, effects()),
+    }
+    print_beside("Effects", name, seconds_of(effects), peers)
+    if (peer := by_xgboost(work)) is not None:
+        pairs = partial(leanon.interactions, work.model, work.X)
+        pairs()  # compiles the kernels, or loads them
+        print_beside("Interactions", name, seconds_of(pairs), {"`pred_interactions`": peer})
 
 
 def together() -> None:
     work = xgboost_wide()
-    both = partial(leanon.explain, work.model, work.X, work.y, effects=True)
-    both()
-    found = ratio(both, partial(leanon.importance, work.model, work.X, work.y))
-    print(f"Importance, impurity and effects take {found:.2f} times as long as importance alone")
+    alone = partial(leanon.importance, work.model, work.X, work.y)
+    for title, options in (("without partners", {"interactions": False}), ("in full", {})):
+        report = partial(leanon.explain, work.model, work.X, work.y, **options)
+        report()
+        print(f"explain, {title}, takes {ratio(report, alone):.2f} times as long as importance")
 
 
 def growth() -> None:
@@ -107,8 +106,7 @@ def main() -> None:
     arguments = parser.parse_args()
     makers, others = catalogue(arguments.housing), {"together": together, "growth": growth}
     warnings.simplefilter("ignore")
-    print("| Workload | Effects | Woodelf | scikit-learn | Interactions | `pred_interactions` |")
-    print("| --- " * 6 + "|")
+    print(HEADER)
     for part in arguments.parts or [*(name for name in WORKLOADS if name in makers), *others]:
         if part in others:
             others[part]()

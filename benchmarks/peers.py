@@ -3,6 +3,8 @@
 Each takes a workload and a count of processes. With 1, the model's own threads use the cores.
 """
 
+import contextlib
+import io
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -12,6 +14,7 @@ import pandas as pd
 from sklearn.inspection import permutation_importance
 from sklearn.metrics import get_scorer
 
+from measures import Seconds, seconds_of
 from workloads import Workload
 
 
@@ -77,3 +80,16 @@ PEERS: dict[str, Callable[[Workload, int], Any]] = {
     "model-diagnostics": model_diagnostics,
 }
 HAVE_PROCESSES = {"scikit-learn", "dalex"}
+
+
+def woodelf_seconds(work: Workload, call: Callable[[pd.DataFrame], Any]) -> Seconds | None:
+    """For boosted trees. Woodelf does not finish on full-grown ones."""
+    if not hasattr(work.model, "get_booster") and not hasattr(work.model, "booster_"):
+        return None
+    X = pd.DataFrame(work.X).astype(np.float32)
+
+    def quietly() -> None:
+        with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
+            call(X)
+
+    return seconds_of(quietly)

@@ -3,6 +3,7 @@
 import argparse
 import os
 import warnings
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,9 +13,12 @@ import numpy as np
 import pandas as pd
 
 import leanon
-from measures import timed
+from measures import HEADER, Seconds, print_beside, seconds_of, timed
 from peers import HAVE_PROCESSES, PEERS
+from release import Release
 from workloads import Workload, catalogue
+
+SLOW = ("xgboost-wide-auc", "xgboost-5-classes")
 
 
 def explained(work: Workload, **options: Any) -> leanon.Result:
@@ -33,17 +37,28 @@ def require_agreement(work: Workload, ours: leanon.Result, theirs: Any, peer: st
         raise SystemExit(f"leanon and {peer} disagree on {apart}, so their times mean nothing.")
 
 
-def row(work: Workload, peers: list[str]) -> list[str]:
-    explained(work)  # compiles the kernel, or loads it
-    seconds, ours = timed(partial(explained, work))
-    cells = [f"{seconds:.3g} s", "yes" if ours.exact else "no"]
-    for peer in peers:
-        settings = {1, joblib.cpu_count()} if peer in HAVE_PROCESSES else {1}
-        runs = [timed(partial(PEERS[peer], work, processes)) for processes in sorted(settings)]
-        best, theirs = min(runs, key=lambda run: run[0])
-        require_agreement(work, ours, theirs, peer)
-        cells.append(f"{best:.3g} s, **{best / seconds:.3g}**")
-    return cells
+def seconds_of_peer(work: Workload, ours: leanon.Result, peer: str, *, quick: bool) -> Seconds:
+    """At its better count of processes. In quick mode it shuffles once, which is scaled up."""
+    count, n_columns = work.shuffles or 5, work.X.shape[1]
+    once = replace(work, shuffles=1)
+    processes = 1
+    if peer in HAVE_PROCESSES:
+        few = replace(once, X=work.X[:: len(work.y) // 50], y=work.y[:: len(work.y) // 50])
+        PEERS[peer](few, joblib.cpu_count())  # starts them
+        processes = min(
+            (1, joblib.cpu_count()), key=lambda n: timed(partial(PEERS[peer], once, n), 1)[0]
+        )
+    is_scaled = quick and peer == "scikit-learn"
+    run, checked = once if is_scaled else work, []
+
+    def seconds() -> float:
+        spent, theirs = timed(partial(PEERS[peer], run, processes), 1)
+        if not checked:
+            require_agreement(run, ours, theirs, peer)
+            checked.append(peer)
+        return spent * ((1 + count * n_columns) / (1 + n_columns) if is_scaled else 1)
+
+    return seconds
 
 
 def main() -> None:
@@ -51,22 +66,29 @@ def main() -> None:
     parser.add_argument("workloads", nargs="*", help="by default, all")
     parser.add_argument("--housing", type=Path, help="the California housing table, as CSV")
     parser.add_argument("--all-peers", action="store_true", help="not only scikit-learn")
+    parser.add_argument("--quick", action="store_true", help="a few minutes; see the docs")
+    parser.add_argument("--release", type=Path, help="a Python that has an earlier leanon")
     arguments = parser.parse_args()
     makers = catalogue(arguments.housing)
     if strange := set(arguments.workloads) - set(makers):
         parser.error(f"{sorted(strange)} is not in {list(makers)}. Some need --housing.")
     warnings.simplefilter("ignore")
     os.environ["PYTHONWARNINGS"] = "ignore"  # in the peers' worker processes too
-    peers = list(PEERS) if arguments.all_peers else ["scikit-learn"]
-    print("| Workload | leanon | Exact |", " | ".join(peers), "|")
-    print("| --- " * (3 + len(peers)) + "|")
-    for name in arguments.workloads or makers:
+    release = arguments.release and Release(arguments.release)
+    usual = [name for name in makers if not (arguments.quick and name.startswith(SLOW))]
+    print(HEADER)
+    for name in arguments.workloads or usual:
         work = makers[name]()
+        result, ours = explained(work), seconds_of(partial(explained, work))
         # The others are called with one column of predictions and 5 shuffles.
         is_plain = work.shuffles is None and len(getattr(work.model, "classes_", ())) <= 2
-        print(
-            "|", " | ".join([name, *row(work, peers if is_plain else peers[:1])]), "|", flush=True
-        )
+        for peer in PEERS if arguments.all_peers and is_plain else ["scikit-learn"]:
+            theirs = seconds_of_peer(work, result, peer, quick=arguments.quick)
+            print_beside("Importance", name, ours, {peer: theirs})
+        if release:
+            options = {"n_repeats": work.shuffles or "auto", "scoring": work.scoring}
+            release.load(work.model, work.X, work.y, **options)
+            print_beside("Importance", name, ours, {"Release": release.seconds})
 
 
 if __name__ == "__main__":

@@ -86,7 +86,9 @@ def test_perceptrons(kind, n_classes, activation, updated, monkeypatch):
     monkeypatch.setattr(first_layer, "_MOST_KEPT_CELLS", 0)
     X_train, y_train, X, y = data(n_classes, 100)
     with warnings.catch_warnings(action="ignore"):
-        model = kind((8, 4), activation, max_iter=5, random_state=0).fit(X_train, y_train)
+        model = kind(
+            hidden_layer_sizes=(8, 4), activation=activation, max_iter=5, random_state=0
+        ).fit(X_train, y_train)
     assert_as_the_model(model, X, y, features=[0, 1, 99], feature_groups=None)
     assert updated
 

@@ -63,7 +63,7 @@ def test_squared_error_is_exact_by_default_and_equals_the_models_own_pairs(n_out
     X = pd.DataFrame(rng.normal(size=(n, 4)) + 50, columns=list("abcd")).assign(same=0.1)
     y = np.squeeze(X[["a", "b"]].to_numpy()[:, :n_outputs] * 2 + rng.normal(size=(n, n_outputs)))
     model, weights, by = (
-        LinearRegression().fit(X[:40], y[:40]),
+        linear.LinearRegression().fit(X[:40], y[:40]),
         rng.exponential(size=n),
         np.arange(n) % 3,
     )

@@ -105,7 +105,7 @@ def test_the_degrees_of_freedom_follow_satterthwaite():
 @pytest.mark.parametrize("scale", [1e-60, 1e60])
 def test_the_error_scales_with_y(scale):
     value, variance = first(lambda X: scale * MODEL.predict(X), y=scale * Y)
-    assert (value / scale**2, variance / scale**4) == pytest.approx(first())
+    assert (value / scale**2, variance / scale**4) == pytest.approx(first(MODEL.predict))
 
 
 def test_the_error_of_auc_is_the_spread_over_fresh_rows():

@@ -95,7 +95,9 @@ def test_pickled_adapters_values_and_estimators_work():
     assert feature == leanon.Feature("a", (0,), (0,))
     for adapter in saved["adapters"]:
         old, new = (
-            leanon.importance(each, X, y, feature_groups=correlated, registry=registry).to_frame()
+            leanon.importance(
+                each, X, y, feature_groups=correlated, registry=registry, n_repeats=5
+            ).to_frame()
             for each in (adapter, adapter.model)
         )
         assert list(old.index) == ["0 + 2", 1]

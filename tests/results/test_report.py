@@ -116,13 +116,13 @@ def test_the_constant_suits_the_score_and_the_weights(homes):
 
 def test_on_noise_it_rarely_claims_a_gain_or_a_leader():
     claims = 0
-    for seed in range(30):
+    for seed in range(200):
         rng = np.random.default_rng(seed)
         X, y = rng.normal(size=(400, 12)), rng.normal(size=400)
         model = LinearRegression().fit(X[:200], y[:200])
         text = said(leanon.explain(model, X[200:], y[200:], effects=False))
         claims += "It leans" in text or "so it is better" in text
-    assert claims <= 3
+    assert claims <= 20
 
 
 @pytest.mark.parametrize(

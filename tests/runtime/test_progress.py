@@ -86,7 +86,7 @@ LINE = LinearRegression().fit(ROWS, ROWS.sum(axis=1))
 @pytest.mark.parametrize(
     ("model", "options"),
     [
-        (LINE, {"n_repeats": "exact"}),
+        (LINE, {"n_repeats": "exact", "scoring": "neg_mean_absolute_error"}),
         (LINE.predict, {"n_repeats": "exact"}),
         (LINE.predict, {"n_repeats": 40}),
         (LINE.predict, {"n_repeats": 40, "method": "conditional"}),
@@ -105,6 +105,7 @@ def test_a_bar_moves_evenly_within_one_feature(model, options, shares):
 @pytest.mark.parametrize("n_jobs", [1, 2])
 def test_one_bar_moves_within_the_folds(n_jobs, shares, capsys):
     options = {"cv": 2, "n_repeats": "exact", "n_jobs": n_jobs, "progress": True}
+    options["scoring"] = "neg_mean_absolute_error"  # squared error takes a single step
     leanon.cross_importance(LinearRegression(), ROWS, ROWS.sum(axis=1), **options)
     assert shares[-1] == pytest.approx(1)
     assert np.diff(shares).max() < 0.1

@@ -70,11 +70,12 @@ def test_an_unused_feature_gets_exactly_zero(scoring):
 
 
 def test_auto_is_exact_for_few_values_and_shuffles_the_rest():
-    result = run()
+    assert run().exact  # a linear model's squared error has a closed form
+    result = run(scoring="neg_mean_absolute_error")
     assert result.scores.notna().sum(axis=1).to_dict() == {0: 5, 1: 5, 2: 0}
     assert result.scores.loc[0].mean() == pytest.approx(oracles.importances(result)[0])
     assert not result.exact
-    assert run(features=[2]).exact
+    assert run(features=[2], scoring="neg_mean_absolute_error").exact
 
 
 @pytest.mark.parametrize("keywords", [{}, {"n_repeats": "exact"}, {"scoring": SCORERS[2]}])

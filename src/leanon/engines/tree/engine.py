@@ -69,7 +69,7 @@ class TreeEngine:
     @property
     def sums(self) -> Array:
         """Each row's sums of leaves, of shape (outputs, rows), before any division or link."""
-        return self._traversal.sums * self._traversal.unit
+        return np.asarray(self._traversal.sums * self._traversal.unit)
 
     def swapped_sums(self, columns: Sequence[int], donors: Array) -> Array:
         """The same for each shuffle, of shape (outputs, shuffles, rows)."""

@@ -198,7 +198,8 @@ def _partition_in_lanes(
     """`_partition` of 32-bit items by their own rows' bins, with room in `spare` for all."""
     low, high, middle = nodes[node, LOW], nodes[node, HIGH], a
     if not HAS_LANES or low < 0:
-        return _partition(items, a, b, nodes, node, members, bins, first, 0)
+        middle = _partition(items, a, b, nodes, node, members, bins, first, 0)
+        return middle
     own = bins[nodes[node, SLOT], first:]
     for i in range(a, b, LANES):
         middle += divide(items, i, min(LANES, b - i), own, low, high, middle, spare, i - middle)

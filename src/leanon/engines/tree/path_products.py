@@ -5,6 +5,7 @@ so if it fails no test on another feature, and the code fails none on this one. 
 codes and rows are a product of two matrices over the leaves. They equal the kernels' exactly.
 """
 
+import math
 from functools import cached_property
 
 import numpy as np
@@ -68,6 +69,6 @@ class PathProducts:
 
 def _product(halves: Array, is_reached: Array) -> Array:
     """`halves` has the high and the low half on its first axis, and the leaves on its last."""
-    lines = halves.reshape(np.prod(halves.shape[:-1]), -1) @ is_reached.astype(float)
+    lines = halves.reshape(math.prod(halves.shape[:-1]), -1) @ is_reached.astype(float)
     high, low = lines.reshape(*halves.shape[:-1], -1).astype(np.int64)
     return np.asarray((high << _HALF) + low)

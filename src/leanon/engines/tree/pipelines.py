@@ -54,9 +54,9 @@ def as_helper(helper: CPUDispatcher) -> CPUDispatcher:
     template_for = helper.get_call_template
 
     def widened(kind: Any) -> Any:
-        if isinstance(kind, types.Integer | types.BooleanLiteral):
-            kind = types.unliteral(kind)
-        return types.int64 if isinstance(kind, types.Integer) and kind.signed else kind
+        if isinstance(kind, types.Boolean):
+            return types.boolean
+        return types.int64 if getattr(kind, "signed", False) else kind
 
     helper.get_call_template = lambda given, named: template_for(tuple(map(widened, given)), named)
     helper._insert = lambda *_: None

@@ -199,7 +199,8 @@ class Traversal:
         examples[codes] = np.arange(len(codes))
         if self._products is not None:
             bins = self.binned.bins.take(examples, axis=1)
-            return self.sums[:, None] + self._products.changes(feature.splits.moved, bins, codes)
+            changes = self._products.changes(feature.splits.moved, bins, codes)
+            return np.asarray(self.sums[:, None] + changes)
         table = np.empty((len(self.sums), len(examples), len(codes)), np.int64)
         for chunk in self.chunks:
             donors = np.broadcast_to(examples[:, None], (len(examples), chunk.order.shape[1]))
