@@ -80,7 +80,7 @@ class SlowFunction(RegressorMixin, BaseEstimator):
     """A loop in Python, which holds the GIL."""
 
     def fit(self, X: Any, y: Any) -> "SlowFunction":
-        self.n_terms_ = 500
+        self.n_terms_ = 150
         return self
 
     def predict(self, X: Any) -> Any:

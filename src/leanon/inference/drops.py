@@ -114,11 +114,14 @@ class DropEstimator:
 
     def over_all_pairs(self, received: Array, caused: Array, codes: Array) -> Estimate:
         """From the fields of `PairMeans`; `inference.pairs` has the formula."""
-        value, as_donor = float(self._units.mean(received)), caused.sum(axis=0)[codes]
-        shares, own = self._units.shares, received - value
+        value, shares = float(self._units.mean(received)), self._units.shares
+        own, influences = received - value, (caused.sum(axis=0) - value)[codes]
+        own *= shares  # in place, as a table may have millions of rows
+        influences *= shares
+        influences += own
         # Rows are compared by the receivers' terms, which partitions can sum too.
-        in_order = shares * own if self._units.codes is None else None
-        whole = self._units.estimate(value, shares * (own + as_donor - value), in_order=in_order)
+        in_order = own if self._units.codes is None else None
+        whole = self._units.estimate(value, influences, in_order=in_order)
         if self._segments is None:
             return whole
         found = self._segments.over_all_pairs(received, caused, codes)

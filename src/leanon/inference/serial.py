@@ -16,7 +16,8 @@ _CANCELLED = 1e-10
 def is_serial(terms: Array) -> bool:
     scaled = terms / (np.abs(terms).max() or 1.0)
     products = scaled[1:] * scaled[:-1]
-    return _decide(products.sum(), np.square(products).sum(), np.square(scaled).sum())
+    total, squares = products.sum(), np.square(scaled, out=scaled).sum()
+    return _decide(total, np.square(products, out=products).sum(), squares)
 
 
 def serial_moments(shares: Array, values: Array) -> Array:

@@ -36,7 +36,8 @@ class InfluenceSums:
         scale = float(np.abs(influences).max()) or 1.0
         scaled = influences / scale
         squares = np.square(scaled)
-        sums = squares.sum(), (squares * scaled).sum(), np.square(squares).sum()
+        cubes = np.multiply(scaled, squares, out=scaled).sum()
+        sums = squares.sum(), cubes, np.square(squares, out=squares).sum()
         return cls(len(influences), float(sums[0]), float(sums[1]), float(sums[2]), scale)
 
     def __add__(self, other: "InfluenceSums") -> "InfluenceSums":

@@ -58,7 +58,7 @@ class CurveSums:
         sums = self._of_own[:, None].repeat(len(donors), axis=1)
         if not feature.slots:
             return sums, self._own[:, self._kept].T[None].repeat(len(donors), axis=0)
-        codes, kept = feature.codes[donors], []
+        codes, kept = feature.codes_of(donors), []
         expect_rows(len(self._shares))
         for chunk in self._traversal.chunks:
             if (key := (chunk.first, *feature.slots)) not in self.found:

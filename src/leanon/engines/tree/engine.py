@@ -77,7 +77,7 @@ class TreeEngine:
         if not feature.slots:
             return self.sums[:, None].repeat(len(donors), axis=1)
         if traversal.is_in_numpy and traversal.has_small_table(feature):
-            codes = feature.codes[donors] - feature.code_range.start
+            codes = feature.codes_of(donors) - feature.code_range.start
             count_rows(donors.size)
             table = traversal.table_of_curves(feature)
             return np.asarray(table[:, codes, np.arange(donors.shape[1])] * traversal.unit)

@@ -198,8 +198,7 @@ def _partition_in_lanes(
     """`_partition` of 32-bit items by their own rows' bins, with room in `spare` for all."""
     low, high, middle = nodes[node, LOW], nodes[node, HIGH], a
     if not HAS_LANES or low < 0:
-        middle = _partition(items, a, b, nodes, node, members, bins, first, 0)
-        return middle
+        return int(_partition(items, a, b, nodes, node, members, bins, first, 0))
     own = bins[nodes[node, SLOT], first:]
     for i in range(a, b, LANES):
         middle += divide(items, i, min(LANES, b - i), own, low, high, middle, spare, i - middle)
@@ -539,20 +538,20 @@ def take_steps(
     return step, n_codes
 
 
-@compiled(void(i8[:, ::1], i8[::1], i8[::1], u4[::1]))
-def sort_queries(donors: Array, codes: Array, edges: Array, queries: Array) -> None:
+@compiled(void(i8[:, ::1], i8[::1], u4[::1]))
+def sort_queries(codes: Array, edges: Array, queries: Array) -> None:
     """Sort the items of some shuffles by their donor's code, with a counting sort.
 
-    Those of code c end up in `queries[edges[c]:edges[c + 1]]`. `edges` starts as zeros, two more
-    than there are codes.
+    `codes` has the shape (shuffles, rows). The items of code c end up in
+    `queries[edges[c]:edges[c + 1]]`. `edges` starts as zeros, two more than there are codes.
     """
-    for donor in donors.flat:
-        edges[_u(codes[_u(donor)] + 2)] += 1
+    for found in codes.flat:
+        edges[_u(found + 2)] += 1
     for code in range(1, len(edges)):
         edges[code] += edges[code - 1]
-    for shuffle in range(len(donors)):
-        for row in range(donors.shape[1]):
-            place = _u(codes[_u(donors[shuffle, row])] + 1)
+    for shuffle in range(len(codes)):
+        for row in range(codes.shape[1]):
+            place = _u(codes[shuffle, row] + 1)
             queries[_u(edges[place])] = (shuffle << _TAG_SHIFT) | row
             edges[place] += 1
 

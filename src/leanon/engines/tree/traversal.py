@@ -40,7 +40,7 @@ _STEPS_AT_ONCE = 1 << 18
 _REROUTED_AT_ONCE = 1 << 24
 _FEWEST_THREADED_CELLS = 200_000
 _MOST_KEPT_BYTES = 64_000_000
-"""Of sorted chunks. Any further chunk is sorted again for each feature, as far as that needs it."""
+"""Of sorted chunks. With more, each is sorted again for each feature, as far as that needs it."""
 # A small job has so many nodes times rows times outputs, and a feature's table of curves so many
 # codes times rows times outputs.
 _SMALL_JOB, _SMALL_TABLE = 6_000_000, 500_000
@@ -70,7 +70,10 @@ class BinnedFeature:
     @property
     def codes(self) -> Array:
         """Each row's code."""
-        return self._coding[0]
+        return self._coding[0].astype(np.int64, copy=False)
+
+    def codes_of(self, rows: Array) -> Array:
+        return np.asarray(self._coding[0][rows], np.int64, order="C")
 
     @property
     def examples(self) -> Array:
@@ -87,7 +90,7 @@ class BinnedFeature:
     @cached_property
     def _coding(self) -> tuple[Array, Array]:
         if len(self.slots) == 1:
-            return self.bins[self.slots[0]].astype(np.int64), np.empty(0, np.int64)
+            return self.bins[self.slots[0]], np.empty(0, np.int64)
         # In sorted order a split leaves few runs of codes. The sort is stable, and by radix.
         bins = self.bins[self.slots]
         order = np.lexsort(bins)
@@ -233,7 +236,7 @@ class Traversal:
         for some in _in_batches(donors, _SHUFFLES_LOOKED_UP_AT_ONCE):
             edges = np.zeros(feature.code_range.stop + 2, np.int64)
             queries = np.empty(some.size, np.uint32)
-            kernels.sort_queries(some, feature.codes, edges, queries)
+            kernels.sort_queries(feature.codes_of(some), edges, queries)
             out = np.empty((len(self.sums), *some.shape), np.int64)
             for codes, listed in self._sorted_steps(chunk, feature):
                 sums = self.sums[:, chunk.rows].copy()
@@ -337,11 +340,11 @@ class Traversal:
         return chunk
 
     def _sort_rows(self, trees: BinnedTrees, most_bytes: int) -> tuple[list[RowChunk], Array]:
-        """The chunks of `trees.bins`, sorted as far as they fit in memory, and their sums."""
+        """The chunks of `trees.bins`, sorted if all fit in so many bytes, and their sums."""
         n_trees, chunks = len(self._layout.roots), self._unsorted(trees.bins.shape[1])
-        size = 2 * n_trees * self._chunk_rows + 4 * len(trees.nodes)
-        n_kept = -(-most_bytes // size)
-        chunks[:n_kept] = map(self._with_room, chunks[:n_kept])
+        size = 2 * n_trees * trees.bins.shape[1] + 4 * len(trees.nodes) * len(chunks)
+        if most_bytes and (len(chunks) == 1 or size <= most_bytes):
+            chunks = list(map(self._with_room, chunks))
         # With few chunks the trees are divided too, so that each thread gets two tasks.
         n_groups = min(n_trees, math.ceil(2 * thread_count(self.n_jobs) / len(chunks)))
         groups, every_node = (
