@@ -113,19 +113,24 @@ class DropEstimator:
         return self._with_segments(all_sums[0].estimate(), all_sums[-1].estimate_for)
 
     def over_all_pairs(self, received: Array, caused: Array, codes: Array) -> Estimate:
-        """From the fields of `PairMeans`; `inference.pairs` has the formula."""
+        """From the fields of `PairMeans`; `inference.pairs` has the formula.
+
+        A table may have millions of rows, so this works in place, and overwrites `received`.
+        """
+        segments = self._segments
+        found = None if segments is None else segments.over_all_pairs(received, caused, codes)
         value, shares = float(self._units.mean(received)), self._units.shares
-        own, influences = received - value, (caused.sum(axis=0) - value)[codes]
-        own *= shares  # in place, as a table may have millions of rows
+        received -= value
+        received *= shares
+        influences = (caused.sum(axis=0) - value)[codes]
         influences *= shares
-        influences += own
+        influences += received
         # Rows are compared by the receivers' terms, which partitions can sum too.
-        in_order = own if self._units.codes is None else None
+        in_order = received if self._units.codes is None else None
         whole = self._units.estimate(value, influences, in_order=in_order)
-        if self._segments is None:
+        if segments is None or found is None:
             return whole
-        found = self._segments.over_all_pairs(received, caused, codes)
-        return whole._with(_segments=self._segments.described(found))
+        return whole._with(_segments=segments.described(found))
 
     def between_models(self, other: ScoredTables, interval: bool) -> Estimate:
         """The paired difference from another model on the same rows."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
@@ -35,9 +35,12 @@ class SelfCheck:
     ) -> None:
         self._ensemble, self._trees, self._model, self._table = ensemble, trees, model, table
         self._features, self._n_rows = features, table.n_rows
-        self._answers = cache(self._ask_both)
+        self._on_hard_rows = cache(
+            lambda engine, response: engine.mixed(response, *self._hard_rows)
+        )
+        self.mismatch: Callable[[str], str | None] = cache(self._mismatch)
 
-    def mismatch(self, response: str) -> str | None:
+    def _mismatch(self, response: str) -> str | None:
         """How the trees differ from the model by more than its rounding, if they do."""
         ours, theirs = self._answers(response)
         if ours.shape != theirs.shape:
@@ -76,9 +79,9 @@ class SelfCheck:
         order, donors = rng.permutation(len(self._features)), rng.integers(self._n_rows, size=size)
         return [{j: donors for k in order[half::2] for j in self._features[k]} for half in (0, 1)]
 
-    def _ask_both(self, response: str) -> tuple[Array, Array]:
+    def _answers(self, response: str) -> tuple[Array, Array]:
         ours, theirs = (
-            np.concatenate([engine.untouched(response), engine.mixed(response, *self._hard_rows)])
+            np.concatenate([engine.untouched(response), self._on_hard_rows(engine, response)])
             for engine in (self._trees, self._model)
         )
         return ours, theirs
