@@ -97,3 +97,17 @@ def test_state_that_the_workers_lack_is_noticed_on_a_single_row(tmp_path, monkey
 def test_a_worker_that_dies_costs_only_time(tmp_path):
     here = os.getpid()
     assert_as_in_one_process(slow_model(tmp_path, lambda X: os.getpid() != here and os._exit(1)))
+
+
+@pytest.mark.parametrize("n_repeats", [5, "exact"])
+def test_state_that_only_shuffled_rows_meet_is_noticed(tmp_path, monkeypatch, n_repeats):
+    monkeypatch.setattr(sys, "a_surcharge", 3.0, raising=False)
+    twins = X[:, [0, 0, 2]]
+    model = slow_model(
+        tmp_path, lambda X: getattr(sys, "a_surcharge", 0) * (np.abs(X[:, 0] - X[:, 1]) > 1)
+    )
+    expected, found = (
+        leanon.importance(model, twins, y, feature_groups=None, n_repeats=n_repeats, n_jobs=n)
+        for n in (1, 2)
+    )
+    pd.testing.assert_frame_equal(found.to_frame(), expected.to_frame(), check_exact=True)

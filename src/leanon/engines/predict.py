@@ -26,6 +26,8 @@ _CELLS_AT_ONCE = 4_000_000
 _ROWS_AT_ONCE = 32_768
 _CHEAP_CODES = 12
 _CHECKED_ROWS, _CHECKED_CODES = 200, 3
+# Of the mixed rows that other processes have predicted.
+_ROWS_FOR_ONE_COMPARED, _FEWEST_COMPARED, _MOST_COMPARED = 50, 16, 256
 
 
 class PredictEngine:
@@ -142,7 +144,7 @@ class PredictEngine:
         processes = self._processes
         if processes and processes.would_pay(len(rows)) and self._processes_agree(response):
             answers = self._in_processes(response, rows, sources)
-            if answers is not None:
+            if answers is not None and self._some_agree(response, rows, sources, answers):
                 count_rows(len(rows))
                 return answers
             self._processes = None
@@ -173,6 +175,19 @@ class PredictEngine:
         if there is None or there.shape != here.shape:
             return False
         return bool(np.abs(there - here).max() <= 8 * np.spacing(np.abs(here).max()))
+
+    def _some_agree(self, response: str, rows: Array, sources: Sources, there: Array) -> bool:
+        """Whether a sample of mixed rows gets the same answers here.
+
+        The state that the workers lack may matter only for rows unlike the real ones.
+        """
+        count = np.clip(len(rows) // _ROWS_FOR_ONE_COMPARED, _FEWEST_COMPARED, _MOST_COMPARED)
+        some = np.random.default_rng(0).integers(len(rows), size=min(count, self._batch))
+        X = self._table.mix(rows[some], {j: donors[some] for j, donors in sources.items()})
+        here = self._caller(response, X, taken(self._offset, rows[some]))
+        # Matrix products round differently in batches of another size.
+        tolerance = 1e-9 * there.std() + 8 * np.spacing(np.abs(there).max())
+        return bool(np.abs(here - there[some]).max() <= tolerance)
 
     def _predict_untouched(self, response: str) -> Array:
         n = self._table.n_rows
