@@ -141,3 +141,14 @@ def test_any_adapter_may_declare_one_and_it_is_checked_on_mixed_rows(jump, updat
     assert oracles.importances(result) == pytest.approx(oracles.importances(expected), rel=1e-9)
     assert bool(updated) == (jump == 0)
     assert any("in place of its first layer" in note for note in result.notes) == (jump > 0)
+
+
+@pytest.mark.parametrize("code", [99_999_999.0, 999_999_999.0, 1e17])
+def test_a_row_that_loses_a_huge_value_keeps_its_other_digits(code, updated):
+    """One row in so many is not among those that the check mixes."""
+    X_train, y_train, _, _ = data(0)
+    X = np.random.default_rng(1).normal(size=(20_000, 6))
+    y = X[:, 0] + X[:, 1] * X[:, 2]
+    X[7, 0] = code
+    assert_as_the_model(SVR().fit(X_train[:50], y_train[:50]), X, y, features=[0])
+    assert updated

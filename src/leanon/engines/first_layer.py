@@ -20,6 +20,8 @@ _CELLS_IN_CACHE, _MOST_KEPT_CELLS = 262_144, 16_000_000
 _FEWEST_BLOCK_ROWS, _LONG_ROW = 8, 1000
 # Of the standard deviation of the model's answers.
 _TOLERANCE = 1e-9
+# Of a row's sum of squares. One that shrinks more has lost too many digits to its old values.
+_MOST_SHRINKING = 1e4
 
 
 def trusted_layer(adapter: ModelAdapter, response: str, table: Table) -> FirstLayer | None:
@@ -109,6 +111,8 @@ class FirstLayerEngine(PredictEngine):
             old, new = self._rows[rows, column], self._rows[sources[column][order], column]
             changes[:, k] = new - old
             squares += (new - old) * (new + old)
+        is_lost = self._squares[rows] / _MOST_SHRINKING > squares
+        changes[is_lost], squares[is_lost] = 0.0, self._squares[rows[is_lost]]  # or it may overflow
         weights, parts = self._weights[columns], []
         # BLAS is slow for a single column.
         multiply = np.multiply if len(columns) == 1 else np.matmul
@@ -122,6 +126,7 @@ class FirstLayerEngine(PredictEngine):
             parts.append(answers.reshape(len(products), -1))
         values = np.empty((len(rows), parts[0].shape[1]))
         values[order] = np.concatenate(parts)
+        values[order[is_lost]] = np.nan
         return values
 
     def _add_own_products(self, rows: Array, products: Array) -> None:
