@@ -10,6 +10,7 @@ from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, SVR, NuSVR
+from threadpoolctl import threadpool_limits
 
 import leanon
 import oracles
@@ -26,6 +27,13 @@ def data(n_classes, n_columns=6, *, whole=False):
     if n_classes:
         y = np.array(list("cab"))[pd.qcut(y, n_classes, labels=False)]
     return X[:1200], y[:1200], X[1200:], y[1200:]
+
+
+@pytest.fixture(autouse=True)
+def _one_thread():
+    """With more, scikit-learn breaks ties between neighbours by the size of the batch."""
+    with threadpool_limits(1):
+        yield
 
 
 @pytest.fixture
