@@ -10,6 +10,7 @@ from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, SVR, NuSVR
+from threadpoolctl import threadpool_limits
 
 import leanon
 import oracles
@@ -26,6 +27,13 @@ def data(n_classes, n_columns=6, *, whole=False):
     if n_classes:
         y = np.array(list("cab"))[pd.qcut(y, n_classes, labels=False)]
     return X[:1200], y[:1200], X[1200:], y[1200:]
+
+
+@pytest.fixture(autouse=True)
+def _one_thread():
+    """With more, scikit-learn breaks ties between neighbours by the size of the batch."""
+    with threadpool_limits(1):
+        yield
 
 
 @pytest.fixture
@@ -141,3 +149,14 @@ def test_any_adapter_may_declare_one_and_it_is_checked_on_mixed_rows(jump, updat
     assert oracles.importances(result) == pytest.approx(oracles.importances(expected), rel=1e-9)
     assert bool(updated) == (jump == 0)
     assert any("in place of its first layer" in note for note in result.notes) == (jump > 0)
+
+
+@pytest.mark.parametrize("code", [99_999_999.0, 999_999_999.0, 1e17])
+def test_a_row_that_loses_a_huge_value_keeps_its_other_digits(code, updated):
+    """One row in so many is not among those that the check mixes."""
+    X_train, y_train, _, _ = data(0)
+    X = np.random.default_rng(1).normal(size=(20_000, 6))
+    y = X[:, 0] + X[:, 1] * X[:, 2]
+    X[7, 0] = code
+    assert_as_the_model(SVR().fit(X_train[:50], y_train[:50]), X, y, features=[0])
+    assert updated
