@@ -118,8 +118,8 @@ class Traversal:
     ) -> None:
         """`added` is what each row adds to the sums, of shape (rows, outputs)."""
         self._layout = layout = ensemble._layout
-        is_small = table.n_rows * len(layout.roots) < _FEWEST_THREADED_CELLS
-        self.n_jobs = 1 if is_small else n_jobs
+        repays_threads = table.n_rows * len(layout.roots) >= _FEWEST_THREADED_CELLS
+        self.n_jobs = n_jobs if repays_threads else 1
         cells = len(layout.tree) * table.n_rows * layout.n_outputs
         self._is_small = cells <= _SMALL_JOB and table.n_rows <= _CHUNK_ROWS
         in_numpy = self._is_small and _takes_numpy(cells)
@@ -142,7 +142,7 @@ class Traversal:
         self._of_thread = threading.local()
         self._products = PathProducts(layout, self._trees) if in_numpy else None
         if self._products is None:
-            self.chunks, sums = self._sort_rows(self._trees, _MOST_KEPT_BYTES)
+            self.chunks, sums = self._sort_rows(self._trees, may_keep=True)
         else:
             self.chunks, sums = self._unsorted(table.n_rows), self._products.sums(binned.bins)
         self.sums = sums + self._offset[:, None]
@@ -183,7 +183,7 @@ class Traversal:
         if self._products is not None and cells <= 2 * _SMALL_JOB and _takes_numpy(cells):
             sums = self._products.sums(bins)
         else:
-            sums = self._sort_rows(self._trees._replace(bins=bins), 0)[1]
+            sums = self._sort_rows(self._trees._replace(bins=bins), may_keep=False)[1]
         sums += self._offset[:, None]
         return sums if self._added is None else sums + self._added[:, rows]
 
@@ -339,18 +339,16 @@ class Traversal:
         self._send(self._trees, chunk, every_tree, feature.is_on_the_way, no_sums)
         return chunk
 
-    def _sort_rows(self, trees: BinnedTrees, most_bytes: int) -> tuple[list[RowChunk], Array]:
-        """The chunks of `trees.bins`, sorted if all fit in so many bytes, and their sums."""
+    def _sort_rows(self, trees: BinnedTrees, *, may_keep: bool) -> tuple[list[RowChunk], Array]:
+        """The chunks of `trees.bins`, and their sums. Chunks that are kept stay sorted."""
         n_trees, chunks = len(self._layout.roots), self._unsorted(trees.bins.shape[1])
         size = 2 * n_trees * trees.bins.shape[1] + 4 * len(trees.nodes) * len(chunks)
-        if most_bytes and (len(chunks) == 1 or size <= most_bytes):
+        if may_keep and (len(chunks) == 1 or size <= _MOST_KEPT_BYTES):
             chunks = list(map(self._with_room, chunks))
         # With few chunks the trees are divided too, so that each thread gets two tasks.
         n_groups = min(n_trees, math.ceil(2 * thread_count(self.n_jobs) / len(chunks)))
-        groups, every_node = (
-            np.array_split(np.arange(n_trees), n_groups),
-            np.ones(len(trees.nodes), bool),
-        )
+        groups = np.array_split(np.arange(n_trees), n_groups)
+        every_node = np.ones(len(trees.nodes), bool)
 
         def sort(task: tuple[RowChunk, Array]) -> Array:
             chunk, group = task
@@ -361,9 +359,8 @@ class Traversal:
 
         tasks = [(chunk, group) for chunk in chunks for group in groups]
         done = on_threads(sort, tasks, self.n_jobs)
-        return chunks, np.hstack(
-            [sum(done[k : k + n_groups]) for k in range(0, len(done), n_groups)]
-        )
+        parts = [sum(done[k : k + n_groups]) for k in range(0, len(done), n_groups)]
+        return chunks, np.hstack(parts)
 
     def _send(
         self, trees: BinnedTrees, chunk: RowChunk, group: Array, is_wanted: Array, sums: Array
