@@ -84,7 +84,8 @@ def tree(
 
 def as_equal(tree: leanon.Tree) -> leanon.Tree:
     """The tree with the weight 1 in impurity importance, or 0 if it lowered no impurity."""
-    lowered = np.dot(np.asarray(tree.importance), np.asarray(tree.left) >= 0) > 0
+    # Not `np.dot`, after which the threads of BLAS would keep the cores busy for a while.
+    lowered = np.einsum("n,n", np.asarray(tree.importance), np.asarray(tree.left) >= 0) > 0
     return replace(tree, share=float(lowered))
 
 

@@ -66,13 +66,13 @@ import sys
 import numpy as np
 from sklearn.tree import DecisionTreeRegressor
 import leanon
-from leanon.engines.tree import kernels
+from leanon.engines.tree.kernels import shuffles
 
-def announced(*arguments, walk=kernels.add_swapped_leaves, said=[]):
+def announced(*arguments, walk=shuffles.swap_leaves, said=[]):
     said or said.append(print("walking", flush=True))
     walk(*arguments)
 
-kernels.add_swapped_leaves = announced
+shuffles.swap_leaves = announced
 X = np.random.default_rng(0).normal(size=(5000, 4))
 model = DecisionTreeRegressor().fit(X, X.sum(axis=1))
 leanon.importance(model, X, X.sum(axis=1), n_repeats=10**9, n_jobs=2)

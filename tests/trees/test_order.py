@@ -1,5 +1,7 @@
 """Nodes that come in depth-first order, against the search that any others get."""
 
+import itertools
+
 import numpy as np
 import pytest
 from sklearn.ensemble import ExtraTreesRegressor
@@ -19,16 +21,34 @@ def children():
     return left, right, np.cumsum(sizes) - sizes, sizes
 
 
-def test_ends_and_depths_are_those_of_the_search(children):
-    given, searched = (
-        order.order_as_given(*children),
-        order.searched_order(*children[:3], lambda *_: None),
-    )
-    assert searched.source.tolist() == list(range(len(children[0])))
-    assert (given.end.tolist(), given.depth.tolist()) == (
-        searched.end.tolist(),
-        searched.depth.tolist(),
-    )
+def test_right_children_are_those_of_the_search(children):
+    given, is_split = order.order_as_given(*children), children[0] >= 0
+    searched = order.searched_order(*children[:3], lambda *_: None)
+    assert searched.source.tolist() == list(range(len(is_split)))
+    assert given.right[is_split].tolist() == searched.right[is_split].tolist()
+
+
+def test_of_all_ways_to_point_right_only_the_depth_first_one_passes():
+    def pointing(is_split):
+        waiting, right = [], {}
+        for node, splits in enumerate(is_split[:-1]):
+            if splits:
+                waiting.append(node)
+            elif waiting:
+                right[waiting.pop()] = node + 1
+        return right
+
+    n_passed = 0
+    for splits in itertools.combinations(range(6), 3):
+        is_split = np.isin(np.arange(7), splits)
+        left = np.where(is_split, np.arange(7) + 1, -1)
+        for rights in itertools.product(range(-1, 8), repeat=3):
+            right = np.full(7, -1)
+            right[is_split] = rights
+            if order._is_in_order(left, right):
+                assert dict(zip(splits, rights, strict=True)) == pointing(is_split)
+                n_passed += 1
+    assert n_passed == 5  # the binary trees with three splits
 
 
 @pytest.mark.parametrize("seed", range(40))

@@ -143,11 +143,15 @@ class TreeEnsemble:
 
     def _limits_of(self, splits: Array) -> Array:
         """For each, the least value that goes right. NaN sorts last, and none reaches it."""
-        limits: Array = self._layout.threshold[splits]
-        if self.strict:
-            return limits
-        with np.errstate(over="ignore"):
-            return np.where(limits == np.inf, np.nan, np.nextafter(limits, np.inf))
+        limits: Array = self._layout.threshold.take(splits)
+        if not self.strict:
+            is_infinite = limits == np.inf
+            limits += 0.0  # which turns -0.0 into 0.0
+            # The next float has the next bits. `np.nextafter` takes ten times as long.
+            bits = limits.view(np.int64)
+            bits += bits >> 63 | 1
+            limits[is_infinite] = np.nan
+        return limits
 
     def _rounding(self, largest_sum: float, linked: Array | None) -> Array | float:
         """How far rounding can move the model's sums, or its answers `linked` after the link."""

@@ -5,15 +5,24 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from leanon.data.types import Array
 from leanon.errors import PluginError
 from leanon.trees.order import order_as_given, searched_order
 from leanon.trees.tree import Tree
+
+_ROUTING_FIELDS: dict[str, DTypeLike] = {
+    "left": np.int32,
+    "right": np.int32,
+    "column": np.int32,
+    "threshold": float,
+    "missing_left": bool,
+}
 
 
 @dataclass(frozen=True)
@@ -22,9 +31,7 @@ class Layout:
 
     roots: Array
     tree: Array
-    depth: Array
     right: Array
-    end: Array
     column: Array
     threshold: Array
     missing_left: Array
@@ -43,18 +50,46 @@ class Layout:
         return int(self.outputs.max() + self.value.shape[1])
 
     @cached_property
+    def levels(self) -> list[Array]:
+        """The splits at each depth, from the roots down."""
+        levels, nodes = [], self.roots
+        while len(splits := nodes[self.right[nodes] >= 0]):
+            levels.append(splits)
+            nodes = np.column_stack([splits + 1, self.right[splits]]).ravel()
+        return levels
+
+    @cached_property
+    def depth(self) -> Array:
+        depth = np.zeros_like(self.right)
+        for level, splits in enumerate(self.levels, 1):
+            depth[splits + 1] = depth[self.right[splits]] = level
+        return depth
+
+    @cached_property
+    def end(self) -> Array:
+        end = np.arange(1, len(self.right) + 1, dtype=self.right.dtype)
+        for splits in reversed(self.levels):
+            end[splits] = end[self.right[splits]]
+        return end
+
+    @cached_property
     def splits(self) -> dict[int, Array]:
         """For each column that is used, the nodes that test it, in order."""
         nodes = np.flatnonzero(self.column >= 0)
         # numpy sorts numbers of 16 bits or fewer by radix.
-        keys = self.column[nodes].astype(np.min_scalar_type(self.column.max(initial=0)))
-        nodes = nodes[keys.argsort(kind="stable")]
-        columns, starts = np.unique(self.column[nodes], return_index=True)
-        return dict(zip(columns.tolist(), np.split(nodes, starts)[1:], strict=True))
+        keys = self.column.take(nodes).astype(np.min_scalar_type(self.column.max(initial=0)))
+        order = keys.argsort(kind="stable")
+        nodes, keys = nodes.take(order), keys.take(order)
+        starts = np.flatnonzero(np.append(len(keys) > 0, keys[1:] != keys[:-1]))
+        return dict(zip(keys[starts].tolist(), np.split(nodes, starts)[1:], strict=True))
 
     def gather(self, arrays: Sequence[ArrayLike | None], name: str) -> Array:
         """One array for each tree, or None, as a number for each node."""
-        return _joined(arrays, self.sizes, name, float, np.nan)[self.source]
+        joined = np.full(self.sizes.sum(), np.nan)
+        for tree, (given, span) in enumerate(zip(arrays, _spans(self.sizes), strict=True)):
+            if given is not None:
+                _copy(given, joined[span], tree, name)
+        return joined[self.source]
 
 
 def flatten(trees: Sequence[Tree], n_columns: int) -> Layout:
@@ -63,47 +98,45 @@ def flatten(trees: Sequence[Tree], n_columns: int) -> Layout:
     if not len(sizes) or not sizes.all():
         raise PluginError("An ensemble needs at least one tree, and a tree at least one node.")
     _check_extras(trees, sizes)
-    starts, owner = np.cumsum(sizes) - sizes, np.repeat(np.arange(len(trees)), sizes)
-
-    def joined(name: str, dtype: type, default: Any = None) -> Array:
-        return _joined([getattr(tree, name) for tree in trees], sizes, name, dtype, default)
+    starts = np.cumsum(sizes) - sizes
+    owner = np.repeat(np.arange(len(trees), dtype=np.int32), sizes)
+    left, right, column, threshold, missing_left = _routing_fields(trees, sizes)
 
     def require(holds: Any, nodes: Array | slice, fault: str) -> None:
         if not holds.all():
             node = np.arange(len(owner))[nodes][np.argmin(holds)]
             raise PluginError(f"Node {node - starts[owner[node]]} of tree {owner[node]} {fault}.")
 
-    left, right = joined("left", np.intp), joined("right", np.intp)
     order = order_as_given(left, right, starts, sizes) or searched_order(
         left, right, starts, require
     )
-    source, end = order.source, order.end
+    source = order.source
     split = left[source] >= 0
-    column, threshold = joined("column", np.intp)[source], joined("threshold", float)[source]
+    column, threshold = column[source], threshold[source]
     categories = {
-        place: _numbers([list(values)], "categories", float)
+        place: _numbers([list(values)], "categories")
         for tree, start in zip(trees, starts, strict=True)
         for node, values in tree.categories.items()
         if (place := order.place_of(start + node)) >= 0 and split[place]
     }
     threshold[list(categories)] = 0.0
     value = _values(trees, sizes)[source]
-    np.copyto(value, 0.0, where=split[:, None])
+    value.view(np.int64)[:] *= ~split[:, None]  # as bits, since a split's value may be NaN
     known = (column >= 0) & (column < n_columns)
     require(known | ~split, source, f"tests no column from 0 to {n_columns - 1}. Mend `column`")
     require(~np.isnan(threshold) | ~split, source, "has the threshold NaN. Give a number")
     require(np.isfinite(value).all(axis=1), source, "has a value that is not finite. Mend `value`")
     outputs = np.array([tree.output for tree in trees], np.intp)
     require(outputs >= 0, starts, "adds to a negative output. Number outputs from 0")
+    # Splits and leaves alternate by chance, which makes `np.where` several times as slow as this.
+    minus_one_at_leaves = split.view(np.int8) - 1
     return Layout(
         roots=np.array([order.place_of(start) for start in starts], np.intp),
         tree=owner[source],
-        depth=order.depth,
-        right=np.where(split, np.roll(end, -1), -1),
-        end=end,
-        column=np.where(split, column, -1),
+        right=order.right | minus_one_at_leaves,
+        column=column | minus_one_at_leaves,
         threshold=threshold,
-        missing_left=joined("missing_left", bool, False)[source],
+        missing_left=missing_left[source],
         categories=categories,
         value=value,
         outputs=outputs,
@@ -135,26 +168,39 @@ def _wrong_shape(shape: tuple[int, ...], size: int, tree: int, name: str) -> Plu
     )
 
 
-def _joined(
-    arrays: Sequence[ArrayLike | None], sizes: Array, name: str, dtype: type, default: Any
-) -> Array:
-    parts = []
-    for tree, (array, size) in enumerate(zip(arrays, sizes.tolist(), strict=True)):
-        absent = array is None and default is not None
-        parts.append(part := np.full(size, default) if absent else np.asarray(array))
-        if part.shape != (size,):
-            raise _wrong_shape(part.shape, size, tree, name)
-    return _numbers(parts, name, dtype)
+def _routing_fields(trees: Sequence[Tree], sizes: Array) -> list[Array]:
+    """They are read tree by tree, since a library may keep a node's fields side by side."""
+    joined = {name: np.zeros(sizes.sum(), dtype) for name, dtype in _ROUTING_FIELDS.items()}
+    for place, (tree, span) in enumerate(zip(trees, _spans(sizes), strict=True)):
+        for name, array in joined.items():
+            if (given := getattr(tree, name)) is not None or name != "missing_left":
+                _copy(given, array[span], place, name)
+    return list(joined.values())
 
 
-def _numbers(parts: Sequence[Any], name: str, dtype: type) -> Array:
+def _spans(sizes: Array) -> list[slice]:
+    return [slice(*ends) for ends in pairwise([0, *np.cumsum(sizes).tolist()])]
+
+
+def _copy(given: ArrayLike, target: Array, tree: int, name: str) -> None:
+    if (given := np.asarray(given)).shape != target.shape:
+        raise _wrong_shape(given.shape, len(target), tree, name)
     try:
-        return np.concatenate(
-            parts, dtype=dtype, casting="unsafe" if dtype is bool else "same_kind"
-        )
+        np.copyto(target, given, "unsafe" if target.dtype == bool else "same_kind")
     except TypeError as error:
-        kind = "whole numbers" if dtype is np.intp else "numbers"
-        raise PluginError(f"A tree's `{name}` must hold {kind}. Convert it.") from error
+        raise _wrong_type(name, target.dtype) from error
+
+
+def _wrong_type(name: str, dtype: DTypeLike) -> PluginError:
+    kind = "whole numbers" if np.dtype(dtype).kind == "i" else "numbers"
+    return PluginError(f"A tree's `{name}` must hold {kind}. Convert it.")
+
+
+def _numbers(parts: Sequence[Any], name: str) -> Array:
+    try:
+        return np.concatenate(parts, dtype=float, casting="same_kind")
+    except TypeError as error:
+        raise _wrong_type(name, float) from error
 
 
 def _values(trees: Sequence[Tree], sizes: Array) -> Array:
@@ -166,4 +212,4 @@ def _values(trees: Sequence[Tree], sizes: Array) -> Array:
                 f"Tree {tree} has {size} nodes, but its `value` has the shape {part.shape}. "
                 "Give each node one number, or in every tree the same count of numbers."
             )
-    return _numbers(parts, "value", float)
+    return _numbers(parts, "value")

@@ -12,11 +12,10 @@ _FEWEST_NODES_A_TREE = 1000
 
 
 class Order(NamedTuple):
-    """`Layout` describes the first three fields."""
+    """`Layout` describes the first two fields. At a leaf, `right` may be any number."""
 
     source: Array | slice
-    end: Array
-    depth: Array
+    right: Array
     places: Array | None = None
     """The inverse of `source`, with -1 for a node that no row can reach."""
 
@@ -31,36 +30,32 @@ def order_as_given(left: Array, right: Array, starts: Array, sizes: Array) -> Or
     """
     if len(left) < _FEWEST_NODES_A_TREE * len(starts):
         return None
-    end, depth = np.empty_like(left), np.empty_like(left)
-    for start, size in zip(starts.tolist(), sizes.tolist(), strict=True):
-        own = slice(start, start + size)
-        if (ends := _ends_in_order(left[own], right[own])) is None:
-            return None
-        np.add(ends, start, out=end[own])
-        # A node's ancestors are the nodes before it whose subtrees have not ended.
-        depth[own] = np.arange(size) - np.bincount(ends)[:size].cumsum()
-    return Order(slice(None), end, depth)
+    spans = [slice(a, a + size) for a, size in zip(starts.tolist(), sizes.tolist(), strict=True)]
+    if not all(_is_in_order(left[own], right[own]) for own in spans):
+        return None
+    return Order(slice(None), right + np.repeat(starts.astype(right.dtype), sizes))
 
 
-def _ends_in_order(left: Array, right: Array) -> Array | None:
+def _is_in_order(left: Array, right: Array) -> bool:
     """For one tree. A node's *height* counts the right children that are still to come after it.
 
-    Among the nodes of one height, a split is followed by its right child, and a subtree ends with
-    the first leaf.
+    The right children must be the nodes that follow a leaf, each once, and each after its parent
+    and of the same height. Splits and such nodes alternate within a height, so no other way of
+    pairing them does that.
     """
-    is_split, nodes = left >= 0, np.arange(len(left))
-    heights = np.cumsum(2 * is_split.view(np.int8) - 1, dtype=np.int32)
-    if ((left != nodes + 1) & is_split).any() or heights[-1] != -1 or (heights[:-1] < 0).any():
-        return None
-    heights = np.append(0, heights[:-1])
-    order = heights.astype(np.min_scalar_type(heights.max())).argsort(kind="stable")
-    is_split = is_split[order]
-    if ((right[order[:-1]] != order[1:]) & is_split[:-1]).any():
-        return None
-    leaves = np.flatnonzero(~is_split)
-    ends = np.empty_like(left)
-    ends[order] = np.repeat(order[leaves] + 1, np.diff(leaves, prepend=-1))
-    return ends
+    is_split = left >= 0
+    heights = np.zeros(len(left) + 1, np.int32)
+    np.cumsum(2 * is_split.view(np.int8) - 1, dtype=np.int32, out=heights[1:])
+    if heights[-1] != -1 or heights[:-1].min() < 0:
+        return False
+    splits = np.flatnonzero(is_split)
+    lefts, rights = left.take(splits), right.take(splits).astype(np.intp)
+    if not ((lefts == splits + 1) & (splits < rights) & (rights < len(left))).all():
+        return False
+    is_right = np.zeros(len(left), bool)
+    is_right[rights] = True
+    follow_leaves = (is_right[1:] != is_split[:-1]).all()
+    return bool(follow_leaves and (heights.take(rights) == heights.take(splits)).all())
 
 
 def searched_order(
@@ -85,16 +80,13 @@ def searched_order(
         levels.append((parents, *children))
 
     # Subtree sizes (`span`) add up from the leaves, and give the depth-first places from the roots.
-    span, place, depth = np.ones_like(left), np.zeros_like(left), np.zeros_like(left)
+    span, place, right_place = np.ones_like(left), np.zeros_like(left), np.zeros_like(left)
     for parents, lefts, rights in reversed(levels):
         span[parents] += span[lefts] + span[rights]
     place[starts] = np.cumsum(span[starts]) - span[starts]
-    for level, (parents, lefts, rights) in enumerate(levels, 1):
+    for parents, lefts, rights in levels:
         place[lefts] = place[parents] + 1
-        place[rights] = place[lefts] + span[lefts]
-        depth[lefts] = depth[rights] = level
+        place[rights] = right_place[parents] = place[lefts] + span[lefts]
     source = np.empty(seen.sum(), np.intp)
     source[place[seen]] = np.flatnonzero(seen)
-
-    end = np.arange(len(source)) + span[source]
-    return Order(source, end, depth[source], np.where(seen, place, -1))
+    return Order(source, right_place[source], np.where(seen, place, -1))

@@ -14,7 +14,7 @@ from sklearn.tree import DecisionTreeRegressor
 X = np.random.default_rng(0).normal(size=(20_000, 2))
 model = DecisionTreeRegressor(max_depth=3, random_state=0).fit(X, X.sum(axis=1))
 result = leanon.importance(model, X, X.sum(axis=1))
-print(leanon.engines.tree.kernels.__file__)
+print(leanon.engines.tree.kernels.steps.__file__)
 print(result.engines, result.to_frame().to_dict())
 print("theirs is", type(numba.njit(lambda: 0)).__name__)
 """
@@ -25,7 +25,8 @@ def test_the_kernel_compiles_once_with_a_line_also_read_only_and_with_jit_disabl
     package = tmp_path / "site" / "leanon"
     shutil.copytree(leanon.__path__[0], package, ignore=shutil.ignore_patterns("__pycache__"))
     # A file in the way stops even root from writing there, as permissions would not.
-    (package / "engines" / "tree" / "__pycache__").touch()
+    for folder in ("tree", "tree/kernels"):
+        (package / "engines" / folder / "__pycache__").touch()
     environment = {k: v for k, v in os.environ.items() if k != "NUMBA_CACHE_DIR"}
     search_path = os.pathsep.join([str(package.parent), *sys.path])  # the same plugins as here
     environment |= {"PYTHONPATH": search_path, "XDG_CACHE_HOME": str(tmp_path / "cache")}
@@ -41,7 +42,7 @@ def test_the_kernel_compiles_once_with_a_line_also_read_only_and_with_jit_disabl
     assert (theirs, later[2]) == ("theirs is function", "theirs is CPUDispatcher")
     assert first.stderr == "leanon: compiling the tree engine. This happens once.\n"
     assert "compiling" not in second.stderr
-    assert list((tmp_path / "cache").rglob("kernels.list_steps*.nbi"))
+    assert list((tmp_path / "cache").rglob("steps.list_steps*.nbi"))
 
 
 def test_the_readmes_example_compiles_nothing(tmp_path):

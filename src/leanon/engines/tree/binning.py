@@ -12,7 +12,8 @@ import numpy as np
 from leanon.data.table import Table
 from leanon.data.types import Array
 from leanon.engines.tree.jit import compiled
-from leanon.engines.tree.kernels import HIGH, LOW, NODE_WIDTH, RIGHT, SLOT
+from leanon.engines.tree.kernels.arrays import HIGH, LOW, NODE_WIDTH, RIGHT, SLOT
+from leanon.engines.tree.kernels.lanes import padded
 from leanon.errors import ModelError, cause
 from leanon.runtime.parallel import on_threads
 from leanon.trees.ensemble import TreeEnsemble
@@ -21,6 +22,7 @@ from leanon.trees.ensemble import TreeEnsemble
 HIGHEST_BIN = 65_535
 # On shorter columns, threads mostly wait for the GIL.
 _FEWEST_THREADED_ROWS = 32_768
+_NODES_IN_CACHE = 16_384
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ class Binned:
     counts: Array
     """How many bins each slot has."""
     nodes: Array
-    """See `kernels.BinnedTrees`, also for `members`."""
+    """See `BinnedTrees`, also for `members`."""
     members: Array
 
 
@@ -49,34 +51,26 @@ class _BinnedColumn:
     """For each categorical split, whether each bin goes left."""
 
 
-def new_bins(n_slots: int, n_rows: int) -> Array:
-    """With one more behind them in memory, which `lanes.divide` reads."""
-    return np.empty(n_slots * n_rows + 1, np.uint16)[:-1].reshape(n_slots, n_rows)
-
-
 def bin_table(
     ensemble: TreeEnsemble, table: Table, n_jobs: int | None, *, in_numpy: bool
 ) -> Binned:
     """Bin the columns that the trees use, and state each split as a test on bins."""
     layout = ensemble._layout
-    nodes = np.empty((len(layout.column), NODE_WIDTH), np.int32)
-    nodes[:, SLOT], nodes[:, RIGHT] = -1, layout.right
-    outputs = layout.outputs.astype(np.int32)[layout.tree]
-    nodes[:, LOW] = np.where(layout.column < 0, outputs, ~layout.missing_left)
-    is_categorical = np.zeros(len(nodes), bool)
+    n_nodes, columns = len(layout.column), list(layout.splits)
+    high, is_categorical = np.zeros(n_nodes, np.int32), np.zeros(n_nodes, bool)
     is_categorical[list(layout.categories)] = True
-    bins = new_bins(len(layout.splits), table.n_rows)
+    bins = padded((len(layout.splits), table.n_rows), np.uint16)
     search = _count_in_numpy if in_numpy else _count_edges
 
     def bin_column(task: tuple[int, int]) -> _BinnedColumn:
         """Its first slot goes straight to its place, so that no bins are held twice."""
         part = _bin_column(ensemble, table, task[1], is_categorical, search)
-        bins[task[0]], splits = part.bins.pop(0), layout.splits[task[1]]
-        nodes[splits, SLOT], nodes[splits, HIGH] = task[0], part.high
+        bins[task[0]], high[layout.splits[task[1]]] = part.bins.pop(0), part.high
         return part
 
-    is_long = max(table.n_rows, len(nodes) // max(len(bins), 1)) >= _FEWEST_THREADED_ROWS
-    parts = on_threads(bin_column, list(enumerate(layout.splits)), n_jobs if is_long else 1)
+    is_long = max(table.n_rows, n_nodes // max(len(bins), 1)) >= _FEWEST_THREADED_ROWS
+    parts = on_threads(bin_column, list(enumerate(columns)), n_jobs if is_long else 1)
+    nodes = _nodes(ensemble, high)
     slots: dict[int, list[int]] = {}
     further: list[Array] = []
     members, n_members = [np.zeros(0, bool)], 0
@@ -91,8 +85,24 @@ def bin_table(
             members.append(goes_left)
             n_members += len(goes_left)
     if further:
-        bins = np.concatenate([bins, further], out=new_bins(len(bins) + len(further), table.n_rows))
+        room = padded((len(bins) + len(further), table.n_rows), np.uint16)
+        bins = np.concatenate([bins, further], out=room)
     return Binned(bins, slots, bins.max(axis=1).astype(int) + 1, nodes, np.concatenate(members))
+
+
+def _nodes(ensemble: TreeEnsemble, high: Array) -> Array:
+    """As if each column took one slot, and no split were categorical."""
+    layout = ensemble._layout
+    slot_of = np.full(ensemble.n_columns + 1, -1, np.int32)  # the last is that of the leaves
+    slot_of[list(layout.splits)] = np.arange(len(layout.splits))
+    nodes = np.empty((len(high), NODE_WIDTH), np.int32)
+    for start in range(0, len(nodes), _NODES_IN_CACHE):
+        some = slice(start, start + _NODES_IN_CACHE)
+        nodes[some, SLOT] = slot = slot_of.take(layout.column[some])
+        output = layout.outputs.take(layout.tree[some]) if layout.outputs.any() else 0
+        nodes[some, LOW] = (slot < 0) * output + ((slot >= 0) & ~layout.missing_left[some])
+        nodes[some, HIGH], nodes[some, RIGHT] = high[some], layout.right[some]
+    return nodes
 
 
 def _bin_column(
@@ -112,7 +122,7 @@ def _bin_column(
         name = table.names[column]
         raise ModelError(f"The column {name!r} is not all numbers ({cause(error)}).") from error
     edges, members = ensemble._limits_of(splits), {}
-    if categorical := splits[is_categorical[splits]].tolist():
+    if categorical := splits[is_categorical.take(splits)].tolist():
         present = np.unique(numbers[~np.isnan(numbers)])
         if len(present) >= HIGHEST_BIN:
             raise ModelError(f"Column {column} of the trees has {len(present):,} categories.")

@@ -107,21 +107,22 @@ def _log_loss(
     one, widest = real(1), real(_WIDEST_MARGIN)
     for start in range(0, len(sums), len(work)):
         part, places = sums[start : start + len(work)], rows[start:]
-        for i in range(len(part)):  # a loop gets only as many lanes as its widest type has
+        size = np.uint64(len(part))
+        for i in range(size):  # a loop gets only as many lanes as its widest type has
             work[i] = part[i]
-        for i in range(len(part)):
+        for i in range(size):
             work[i] = one / (one + _exp(min(max(-work[i], -widest), widest), real, whole, form))
-        for i in range(len(part)):
+        for i in range(size):
             work[i] += truth[places[i]] - one
-        for i in range(len(part)):
+        for i in range(size):
             work[i] = _log(min(max(abs(work[i]), form.eps), one - form.eps), real, whole, form)
-        for i in range(len(part)):
+        for i in range(size):
             part[i] = -work[i]
 
 
 @inlined
 def _squared_error(sums: Array, rows: Array, truth: Array, real: Any) -> None:
-    for i in range(len(sums)):
+    for i in range(np.uint64(len(sums))):
         sums[i] = (real(sums[i]) - truth[rows[i]]) ** 2
 
 

@@ -7,7 +7,8 @@ import numpy as np
 
 from leanon.data.types import Array
 from leanon.engines.tree.jit import jit
-from leanon.engines.tree.kernels import CODE, END, CurvePoints, RowChunk
+from leanon.engines.tree.kernels.arrays import RowChunk
+from leanon.engines.tree.kernels.sweep import CODE, END, CurvePoints
 from leanon.engines.tree.traversal import BinnedFeature, Traversal
 from leanon.runtime.progress import count_rows, expect_rows
 

@@ -9,10 +9,10 @@ from leanon.data.table import Sources, Table
 from leanon.data.target import Target
 from leanon.data.types import Array
 from leanon.engines.engine import PairMeans
-from leanon.engines.tree import kernels
 from leanon.engines.tree.compiled_losses import CurveLoss, find_curve_loss
 from leanon.engines.tree.curve_sums import CurveSums
-from leanon.engines.tree.kernels import PairTotals, RowChunk
+from leanon.engines.tree.kernels.arrays import RowChunk
+from leanon.engines.tree.kernels.rises import PairTotals, add_rises, add_rises_by_segment
 from leanon.engines.tree.traversal import BinnedFeature, Traversal
 from leanon.runtime.parallel import on_threads, thread_count
 from leanon.runtime.progress import count_rows, expect_rows
@@ -135,10 +135,10 @@ class TreeEngine:
             for rows, sums, ends in self._curves(chunk, feature):
                 losses = loss(sums, rows, chunk.first)
                 if segments is None:
-                    kernels.add_rises(rows, losses, ends, totals)
+                    add_rises(rows, losses, ends, totals)
                 else:
                     own_segments = segments[chunk.rows].astype(np.uint16)
-                    kernels.add_rises_by_segment(rows, losses, ends, totals, own_segments)
+                    add_rises_by_segment(rows, losses, ends, totals, own_segments)
             count_rows(len(totals.shares))
         return PairMeans(receiver, np.cumsum(donor_steps, axis=0).T, codes)
 

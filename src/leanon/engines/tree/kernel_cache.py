@@ -5,6 +5,7 @@ import pickle
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numba
@@ -20,6 +21,13 @@ def cache_for(function: Callable[..., Any]) -> caching.Cache:
     except (RuntimeError, OSError):  # neither the install nor the user's cache folder is writable
         _report_unwritable()
         return caching.NullCache()
+
+
+@cache
+def _engine_digest() -> str:
+    """numba notices changes only to a loop's own file, and not to its helpers or its compiler."""
+    sources = sorted(Path(__file__).parent.rglob("*.py"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
 
 
 class _WithDigest(caching.CompileResultCacheImpl):  # type: ignore[misc]
@@ -41,7 +49,7 @@ class _WithDigest(caching.CompileResultCacheImpl):  # type: ignore[misc]
 
     def _digest(self, code: bytes, codegen: Any) -> bytes:
         source = self.filename_base, self.locator.get_source_stamp()
-        origin = repr((source, numba.__version__, codegen.magic_tuple()))
+        origin = repr((source, _engine_digest(), numba.__version__, codegen.magic_tuple()))
         return hashlib.sha256(origin.encode() + code).digest()
 
 

@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from leanon.data.types import Array
-from leanon.engines.tree.kernels import HIGH, LOW, OUTPUT, RIGHT, SLOT, BinnedTrees
+from leanon.engines.tree.kernels.arrays import HIGH, LOW, OUTPUT, RIGHT, SLOT, BinnedTrees
 from leanon.trees.layout import Layout
 
 # A float holds any sum of a million halves of a 62-bit integer exactly.
@@ -22,10 +22,8 @@ class PathProducts:
     """The trees on the rows of `trees.bins`."""
 
     def __init__(self, layout: Layout, trees: BinnedTrees) -> None:
-        self._trees, is_split = trees, trees.nodes[:, SLOT] >= 0
-        self._leaves, splits = np.flatnonzero(~is_split), np.flatnonzero(is_split)
-        depths = layout.depth[splits]
-        self._levels = [splits[depths == depth] for depth in range(depths.max(initial=-1) + 1)]
+        self._trees, self._levels = trees, layout.levels
+        self._leaves = np.flatnonzero(trees.nodes[:, SLOT] < 0)
         values = np.zeros((layout.n_outputs, len(self._leaves)), np.int64)
         for k, column in enumerate(trees.values[self._leaves].T):
             values[trees.nodes[self._leaves, OUTPUT] + k, np.arange(len(column))] = column

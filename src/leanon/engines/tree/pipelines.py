@@ -7,6 +7,7 @@ copies ever run. Here a loop is optimised once, together with its helpers.
 
 from typing import Any
 
+from llvmlite.binding import llvm_version_info
 from numba.core import types
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
@@ -16,6 +17,15 @@ from numba.core.registry import CPUDispatcher
 class _LoopLibrary(JITCodeLibrary):  # type: ignore[misc]
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
+
+    def add_ir_module(self, module: Any) -> None:
+        wanted = {'"prefer-vector-width"="512"'}
+        if llvm_version_info >= (18,):
+            wanted.add(f'"target-features"="{self._codegen._tm_features},+prefer-no-gather"')
+        for function in module.functions:
+            if not function.is_declaration:
+                set.update(function.attributes, wanted)  # its own `add` knows no such attributes
+        super().add_ir_module(module)
 
 
 class _HelperLibrary(_LoopLibrary):

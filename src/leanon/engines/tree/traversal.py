@@ -1,6 +1,6 @@
 """Calling the kernels for a table's sums of leaves: as they are, shuffled, and as ICE curves.
 
-See `kernels.py` for the algorithm. This module owns the buffers, and keeps each call into a kernel
+See `kernels` for the algorithm. This module owns the buffers, and keeps each call into a kernel
 short, since Ctrl-C takes effect only between calls.
 """
 
@@ -9,24 +9,22 @@ import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
 from leanon.data.table import Sources, Table
 from leanon.data.types import Array
-from leanon.engines.tree import kernels
-from leanon.engines.tree.binning import bin_table, new_bins
-from leanon.engines.tree.kernels import (
-    BinnedTrees,
-    CurvePoints,
-    FeatureSplits,
-    RowChunk,
-    Scratch,
-    StepList,
-)
+from leanon.engines.tree.binning import bin_table
+from leanon.engines.tree.kernels import shuffles, sorting, steps, sweep
+from leanon.engines.tree.kernels.arrays import BinnedTrees, FeatureSplits, RowChunk
+from leanon.engines.tree.kernels.lanes import padded
+from leanon.engines.tree.kernels.steps import Scratch, StepList
+from leanon.engines.tree.kernels.sweep import CurvePoints
 from leanon.engines.tree.path_products import PathProducts
 from leanon.runtime.parallel import checkpoint, on_threads, thread_count
 from leanon.trees.ensemble import TreeEnsemble
+from leanon.trees.layout import Layout
 
 # A chunk's sums stay in the CPU's cache. Each chunk stores a range for every node, so large trees
 # take larger chunks, up to what 16 bits can number.
@@ -39,7 +37,7 @@ _CODES_AT_ONCE = 4096
 _STEPS_AT_ONCE = 1 << 18
 _REROUTED_AT_ONCE = 1 << 24
 _FEWEST_THREADED_CELLS = 200_000
-_MOST_KEPT_BYTES = 64_000_000
+_MOST_KEPT_BYTES = 128_000_000
 """Of sorted chunks. With more, each is sorted again for each feature, as far as that needs it."""
 # A small job has so many nodes times rows times outputs, and a feature's table of curves so many
 # codes times rows times outputs.
@@ -56,16 +54,16 @@ class BinnedFeature:
     slots: list[int]
     """The feature's places in `bins`. Empty if no tree uses it."""
     splits: FeatureSplits
-    ends: Array
-    """Of every node's subtree; see `Layout`."""
+    layout: Layout
 
     @cached_property
     def is_on_the_way(self) -> Array:
-        """For each node, whether it is a topmost split, or lies above or below one."""
-        tops, nodes = self.splits.topmost[:, kernels.SPLIT], np.arange(len(self.ends))
-        # Only the first of them whose subtree ends after the node can overlap the node's own.
-        following = np.append(tops, len(nodes))[np.searchsorted(self.ends[tops], nodes, "right")]
-        return np.asarray(following < self.ends)
+        """For each node, whether it is a split on the feature, or lies above or below one."""
+        ends, splits = self.layout.end, self.splits.nodes
+        nodes = np.arange(len(ends))
+        # Only the first split whose subtree ends after a node can overlap the node's own.
+        following = np.searchsorted(np.maximum.accumulate(ends[splits]), nodes, "right")
+        return np.asarray(np.append(splits, len(nodes))[following] < ends)
 
     @property
     def codes(self) -> Array:
@@ -127,15 +125,18 @@ class Traversal:
         offset = np.broadcast_to(np.ravel(ensemble.offset).astype(float), layout.n_outputs)
         offset = offset * ensemble._divisor
         # The unit is a power of two, as small as lets the largest sum fit twice in 63 bits.
-        largest = np.maximum.reduceat(np.abs(layout.value), layout.roots).max(axis=1)
+        largest = np.abs([f.reduceat(layout.value, layout.roots) for f in (np.minimum, np.maximum)])
+        largest = largest.max(axis=(0, 2))
         most_added = 0.0 if added is None else np.abs(added).max() * ensemble._divisor
         self.unit = 2.0 ** (
             int(np.frexp(largest.sum() + np.abs(offset).max() + most_added)[1]) - 61
         )
-        values = np.rint(layout.value / self.unit).astype(np.int64, order="C")
+        values = np.empty(layout.value.shape, np.int64)
+        np.rint(layout.value / self.unit, out=values, casting="unsafe")
         self._offset = np.rint(offset / self.unit).astype(np.int64)
-        self._trees = BinnedTrees(binned.nodes, values, binned.members, binned.bins)
-        self._depth = int(layout.depth.max())
+        self._trees = BinnedTrees(
+            binned.nodes, values, layout.roots.astype(np.int64), binned.members, binned.bins
+        )
         self._chunk_rows = int(
             np.clip(len(layout.tree) // len(layout.roots), _CHUNK_ROWS, _MOST_CHUNK_ROWS)
         )
@@ -164,18 +165,13 @@ class Traversal:
         splits = np.concatenate([layout.roots[:0], *(layout.splits[c] for c in used)])
         if len(used) > 1:
             splits.sort()
-        # In depth-first order, a split is topmost if every earlier one's subtree ends before it.
-        is_topmost = np.ones(len(splits), bool)
-        is_topmost[1:] = splits[1:] >= np.maximum.accumulate(layout.end[splits[:-1]])
-        nodes = splits[is_topmost]
-        topmost = np.empty((len(nodes), 2), np.int64)
-        topmost[:, kernels.SPLIT], topmost[:, kernels.TREE] = nodes, layout.tree[nodes]
-        return BinnedFeature(binned.bins, slots, FeatureSplits(topmost, moved), layout.end)
+        found = FeatureSplits(splits.astype(np.int64), layout.tree[splits].astype(np.int64), moved)
+        return BinnedFeature(binned.bins, slots, found, layout)
 
     def mixed(self, rows: Array, sources: Sources) -> Array:
         """The sums of `rows` with some columns from other rows, by traversing the whole trees."""
         binned = self.binned
-        bins = binned.bins.take(rows, axis=1, out=new_bins(len(binned.bins), len(rows)))
+        bins = binned.bins.take(rows, axis=1, out=padded((len(binned.bins), len(rows)), np.uint16))
         for column in binned.slots.keys() & sources.keys():
             for slot in binned.slots[column]:
                 bins[slot] = binned.bins[slot, sources[column]]
@@ -188,8 +184,12 @@ class Traversal:
         return sums if self._added is None else sums + self._added[:, rows]
 
     def has_small_table(self, feature: BinnedFeature) -> bool:
-        """Whether `table_of_curves` serves this feature."""
-        return self._is_small and len(feature.code_range) * self.sums.size <= _SMALL_TABLE
+        """Whether `table_of_curves` serves this feature.
+
+        It also does for large trees, whose many steps are slow to take in the order of the codes.
+        """
+        cells = len(feature.code_range) * self.sums.size
+        return cells <= _SMALL_TABLE and (self._is_small or cells < len(self._trees.nodes))
 
     @property
     def is_in_numpy(self) -> bool:
@@ -204,44 +204,47 @@ class Traversal:
             bins = self.binned.bins.take(examples, axis=1)
             changes = self._products.changes(feature.splits.moved, bins, codes)
             return np.asarray(self.sums[:, None] + changes)
-        table = np.empty((len(self.sums), len(examples), len(codes)), np.int64)
+        whole, parts = feature.code_range, []
         for chunk in self.chunks:
-            donors = np.broadcast_to(examples[:, None], (len(examples), chunk.order.shape[1]))
-            table[:, :, chunk.rows] = self.swapped_by_curves(chunk, feature, donors)
-        return table
+            chunk = self._sorted(chunk, feature)
+            changes = np.zeros((len(whole), len(self.sums), chunk.order.shape[1]), np.int64)
+            changes[0] = self.sums[:, chunk.rows]
+            for _, listed in self._steps(chunk, feature):
+                sweep.tabulate(self._trees, chunk, listed, whole.start, changes)
+            parts.append(changes.cumsum(axis=0).swapaxes(0, 1))
+        return np.concatenate(
+            parts, axis=2, out=np.empty((*parts[0].shape[:2], len(codes)), np.int64)
+        )
 
     def swapped_by_traversal(self, chunk: RowChunk, feature: BinnedFeature, donors: Array) -> Array:
         """The chunk's sums for each shuffle, by traversing the subtrees of the topmost splits."""
-        (topmost, moved), stack = feature.splits, self._stack()
-        chunk = self._sorted(chunk, feature)
-        unaffected = self.sums[:, chunk.rows].copy()
-        changes = np.zeros(unaffected.shape[1] + 1, np.int64)
-        kernels.remove_leaves(self._trees, chunk, topmost, unaffected, changes)
-        first_trees = range(0, len(chunk.order), _TREES_AT_ONCE)
-        edges = np.searchsorted(topmost[:, kernels.TREE], first_trees)
-        batches = [FeatureSplits(some, moved) for some in np.split(topmost, edges[1:])]
+        (nodes, trees, moved), chunk = feature.splits, self._sorted(chunk, feature)
+        edges = np.searchsorted(trees, range(0, len(chunk.order) + _TREES_AT_ONCE, _TREES_AT_ONCE))
+        batches = [FeatureSplits(nodes[a:b], trees[a:b], moved) for a, b in pairwise(edges)]
         parts = []
         for some in _in_batches(donors, _SHUFFLES_TRAVERSED_AT_ONCE):
-            sums = unaffected[:, None].repeat(len(some), axis=1)
-            items = np.empty(some.size, np.uint64)
+            added = self.sums[:, None, chunk.rows].repeat(len(some), axis=1)
+            removed, some = np.zeros_like(added[:, 0], order="C"), some.astype(np.uint32)
+            work = shuffles.Lists.of(some.size, self._depth), shuffles.Scan.of(len(moved))
             for splits in batches:
                 checkpoint()
-                kernels.add_swapped_leaves(self._trees, chunk, splits, some, sums, items, stack)
-            parts.append(sums)
+                shuffles.swap_leaves(self._trees, chunk, splits, some, added, removed, *work)
+            parts.append(added - removed[:, None])
         return np.concatenate(parts, axis=1)
 
     def swapped_by_curves(self, chunk: RowChunk, feature: BinnedFeature, donors: Array) -> Array:
         """The same from the rows' curves, at a cost that hardly grows with the shuffles."""
-        parts = []
+        parts, chunk = [], self._sorted(chunk, feature)
         for some in _in_batches(donors, _SHUFFLES_LOOKED_UP_AT_ONCE):
             edges = np.zeros(feature.code_range.stop + 2, np.int64)
             queries = np.empty(some.size, np.uint32)
-            kernels.sort_queries(feature.codes_of(some), edges, queries)
+            sweep.sort_queries(feature.codes_of(some), edges, queries)
             out = np.empty((len(self.sums), *some.shape), np.int64)
-            for codes, listed in self._sorted_steps(chunk, feature):
+            for codes, listed in self._steps(chunk, feature):
+                listed.steps.sort()
                 sums = self.sums[:, chunk.rows].copy()
-                kernels.look_up(
-                    self._trees, listed, sums, codes.start, codes.stop, edges, queries, out
+                sweep.look_up(
+                    self._trees, chunk, listed, sums, codes.start, codes.stop, edges, queries, out
                 )
             parts.append(out)
         return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
@@ -251,87 +254,87 @@ class Traversal:
 
         Each batch overwrites the one before.
         """
-        n = chunk.order.shape[1]
+        n, chunk = chunk.order.shape[1], self._sorted(chunk, feature)
         n_points = n + 1 + max(n, _SUMS_AT_ONCE) // len(self.sums)
         out = CurvePoints(
             rows=np.empty(n_points, np.uint16),
             sums=np.empty((len(self.sums), n_points)),
             ends=np.empty((_CODES_AT_ONCE, 2), np.int64),
         )
-        for _, listed in self._sorted_steps(chunk, feature):
+        for _, listed in self._steps(chunk, feature):
+            listed.steps.sort()
             sums, last_code = self.sums[:, chunk.rows].copy(), np.full(n, -1, np.int32)
             while len(listed.steps):
                 checkpoint()
-                n_steps, n_codes = kernels.take_steps(
-                    self._trees, listed, sums, self.unit, last_code, out
+                n_steps, n_codes = sweep.take_steps(
+                    self._trees, chunk, listed, sums, self.unit, last_code, out
                 )
                 listed = listed._replace(steps=listed.steps[n_steps:])
-                count = out.ends[n_codes - 1, kernels.END]
+                count = out.ends[n_codes - 1, sweep.END]
                 yield CurvePoints(out.rows[:count], out.sums[:, :count], out.ends[:n_codes])
 
-    def _sorted_steps(
-        self, chunk: RowChunk, feature: BinnedFeature
-    ) -> Iterator[tuple[range, StepList]]:
-        """Consecutive ranges of codes, each with its steps sorted by code.
+    def _steps(self, chunk: RowChunk, feature: BinnedFeature) -> Iterator[tuple[range, StepList]]:
+        """Consecutive ranges of codes, each with its steps, for a sorted chunk.
 
         A range is halved until its steps fit in the buffers. They start from the rows' own sums,
         and the last ones, at the code after the range, restore those.
         """
-        pending, chunk = [feature.code_range], self._sorted(chunk, feature)
-        out, scratch = self._buffers()
-        splits, examples = feature.splits, feature.examples
+        pending, unused = [feature.code_range], feature.code_range.stop
+        given, buffers = (self._trees, chunk, feature.splits, feature.examples), self._buffers()
         while pending:
             checkpoint()
             codes = pending.pop()
-            count = kernels.list_steps(
-                self._trees, chunk, splits, examples, codes.start, codes.stop, out, scratch
-            )
+            count = steps.list_steps(*given, codes.start, codes.stop, unused, *buffers)
             if count < 0:
                 pending += [codes[len(codes) // 2 :], codes[: len(codes) // 2]]
                 continue
-            # numpy sorts numbers of 16 bits or fewer by radix.
-            keys = out.steps[:count, kernels.CODE].astype(np.min_scalar_type(codes.stop))
-            n_needed = np.count_nonzero(keys < feature.code_range.stop)
-            order = keys.argsort(kind="stable")[:n_needed]
-            yield codes, out._replace(steps=out.steps.take(order, axis=0))
+            yield codes, buffers[0]._replace(steps=buffers[0].steps[:count])
+
+    @cached_property
+    def _depth(self) -> int:
+        pending = np.zeros(self._layout.sizes.max() + 2, np.int32)
+        return int(sorting.deepest(self._trees.nodes, pending))
 
     def _buffers(self) -> tuple[StepList, Scratch]:
         """This thread's. Each holds at least one code's worth, so halving the codes always ends."""
         local = self._of_thread
         if not hasattr(local, "scratch"):
             n_trees, n = len(self._layout.roots), self.chunks[0].order.shape[1]
-            n_nodes, width = self._trees.values.shape
-            n_leaves = min(n_nodes // 2 + n_trees, n_trees * n)
+            n_leaves = min(len(self._trees.nodes) // 2 + n_trees, n_trees * n)
             n_steps = max(_STEPS_AT_ONCE, 2 * n_leaves + 2)
             n_rerouted = np.clip(_REROUTED_AT_ONCE, (n_trees + 1) * n, 16 * n_trees * n)
             local.out = StepList(
-                steps=np.empty((n_steps, kernels.STEP_WIDTH), np.int64),
+                steps=np.empty(n_steps, np.int64),
+                arrivals=np.empty((n_steps, steps.ARRIVAL_WIDTH), np.int64),
                 rerouted=np.empty(n_rerouted, np.uint32),
-                original_values=np.empty((width, n_leaves), np.int64),
             )
             local.scratch = Scratch(
                 runs=np.empty((max(_STEPS_AT_ONCE, 2 * self._depth + 2), 2), np.int64),
-                tagged=np.empty(n, np.uint32),
-                items=np.empty(2 * n * (self._depth + 1), np.uint32),
+                items=padded((2 * n * (self._depth + 1),), np.uint32),
                 spare=np.empty(n, np.uint32),
-                stack=self._stack(),
+                stack=np.empty((self._depth + 3, steps.STACK_WIDTH), np.int64),
             )
         return local.out, local.scratch
 
-    def _stack(self) -> Array:
-        return np.empty((self._depth + 3, kernels.STACK_WIDTH), np.int64)
-
     def _unsorted(self, n_rows: int) -> list[RowChunk]:
-        sizes = {k: min(self._chunk_rows, n_rows - k) for k in range(0, n_rows, self._chunk_rows)}
-        no_spans = np.empty((0, 2), np.uint16)
-        return [RowChunk(k, np.empty((0, n), np.uint16), no_spans) for k, n in sizes.items()]
+        firsts, size = range(0, n_rows, self._chunk_rows), self._chunk_rows
+        no_nodes = np.empty((0, 2), np.uint16), np.empty((0, 0, 0), np.int64)
+        return [
+            RowChunk(k, np.empty((0, min(size, n_rows - k)), np.uint32), *no_nodes) for k in firsts
+        ]
 
     def _with_room(self, chunk: RowChunk) -> RowChunk:
-        order = np.empty((len(self._layout.roots), chunk.order.shape[1]), np.uint16)
-        return RowChunk(chunk.first, order, np.zeros((len(self._trees.nodes), 2), np.uint16))
+        n_trees, n = len(self._layout.roots), chunk.order.shape[1]
+        n_nodes, width = self._trees.values.shape
+        n_tags = min(n, int(self._layout.sizes.max()) // 2 + 1)
+        return chunk._replace(
+            order=padded((n_trees, n), np.uint32),
+            spans=np.zeros((n_nodes, 2), np.uint16),
+            original_values=np.empty((n_trees, width, n_tags), np.int64),
+        )
 
     def _sorted(self, chunk: RowChunk, feature: BinnedFeature) -> RowChunk:
-        """If it was not kept, then sorted above and below the feature's topmost splits."""
+        """If it was not kept, then sorted above and below the feature's splits."""
         if len(chunk.order):
             return chunk
         chunk, no_sums = self._with_room(chunk), np.empty((0, 0), np.int64)
@@ -342,7 +345,7 @@ class Traversal:
     def _sort_rows(self, trees: BinnedTrees, *, may_keep: bool) -> tuple[list[RowChunk], Array]:
         """The chunks of `trees.bins`, and their sums. Chunks that are kept stay sorted."""
         n_trees, chunks = len(self._layout.roots), self._unsorted(trees.bins.shape[1])
-        size = 2 * n_trees * trees.bins.shape[1] + 4 * len(trees.nodes) * len(chunks)
+        size = len(chunks) * sum(each.nbytes for each in self._with_room(chunks[0])[1:])
         if may_keep and (len(chunks) == 1 or size <= _MOST_KEPT_BYTES):
             chunks = list(map(self._with_room, chunks))
         # With few chunks the trees are divided too, so that each thread gets two tasks.
@@ -365,20 +368,18 @@ class Traversal:
     def _send(
         self, trees: BinnedTrees, chunk: RowChunk, group: Array, is_wanted: Array, sums: Array
     ) -> None:
-        """`kernels.sort_rows` for a group of consecutive trees."""
-        roots, stack = self._layout.roots.astype(np.int64), self._stack()
-        work = np.empty((2, chunk.order.shape[1]), np.uint32)
+        """`sort_rows` for a group of consecutive trees."""
+        work = np.empty(chunk.order.shape[1], np.uint32), np.empty(self._depth + 3, np.int64)
         for k in group[::_TREES_AT_ONCE]:
             checkpoint()
-            some = slice(k, min(k + _TREES_AT_ONCE, group[-1] + 1))
-            in_these_trees = chunk._replace(order=chunk.order[some])
-            kernels.sort_rows(trees, in_these_trees, roots[some], is_wanted, sums, work, stack)
+            stop = min(k + _TREES_AT_ONCE, group[-1] + 1)
+            sorting.sort_rows(trees, chunk, k, stop, is_wanted, sums, *work)
 
 
 def _takes_numpy(cells: int) -> bool:
     """Whether to do so much work in numpy: not once the kernels are loaded, or would have paid."""
     Traversal._cells_in_numpy += cells
-    is_loaded = bool(getattr(kernels.list_steps, "overloads", None))
+    is_loaded = bool(getattr(steps.list_steps, "overloads", None))
     return not is_loaded and Traversal._cells_in_numpy <= _CELLS_THAT_REPAY_COMPILING
 
 

@@ -1,25 +1,37 @@
 """Dividing and copying 16 items at once, on a processor with AVX-512.
 
 numba finds no vector instructions for a partition by itself. Other processors lack the one that
-packs chosen lanes together, and keep the plain loops of `kernels.py`.
+packs chosen lanes together, and keep the plain loops of `lists.py`.
 """
 
+import math
 from collections.abc import Callable
 from typing import Any
 
 import numba
+import numpy as np
 from llvmlite import ir
 from numba.core import cgutils
 from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic
+from numpy.typing import DTypeLike
 
-LANES = 16
+from leanon.data.types import Array
+
+LANES, SCANNED_LANES = 16, 32
 _FEATURES = numba.config.CPU_FEATURES
 HAS_LANES = "+avx512f" in (get_host_cpu_features() if _FEATURES is None else _FEATURES).split(",")
 
-_WORD, _BITS = ir.IntType(32), ir.IntType(LANES)
+_WORD, _HALF, _BITS = ir.IntType(32), ir.IntType(16), ir.IntType(LANES)
 _WORDS, _MASK = ir.VectorType(_WORD, LANES), ir.VectorType(ir.IntType(1), LANES)
+_HALVES = ir.VectorType(_HALF, SCANNED_LANES)
 _ZEROS = ir.Constant(_WORDS, None)
+
+
+def padded(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
+    """An empty array, with memory behind it such that any 16-bit number can be read as an index."""
+    size = math.prod(shape)
+    return np.empty(size + (1 << 16), dtype)[:size].reshape(shape)
 
 
 class _Emitter:
@@ -43,10 +55,11 @@ class _Emitter:
         function = cgutils.get_or_insert_function(self.builder.module, kind, f"llvm.{name}")
         return self.builder.call(function, arguments)
 
-    def repeated(self, number: Any) -> Any:
-        word = self.builder.trunc(number, _WORD) if number.type != _WORD else number
-        first = self.builder.insert_element(_ZEROS, word, _WORD(0))
-        return self.builder.shuffle_vector(first, _ZEROS, _ZEROS)
+    def repeated(self, number: Any, kind: Any = _WORDS) -> Any:
+        each = self.builder.trunc(number, kind.element) if number.type != kind.element else number
+        first = self.builder.insert_element(ir.Constant(kind, None), each, _WORD(0))
+        places = ir.Constant(ir.VectorType(_WORD, kind.count), None)
+        return self.builder.shuffle_vector(first, first, places)
 
     def first_lanes(self, count: Any) -> Any:
         lanes = ir.Constant(_WORDS, list(range(LANES)))
@@ -56,6 +69,21 @@ class _Emitter:
         address = self.builder.bitcast(self.address(array, position, count), _WORDS.as_pointer())
         mask = self.first_lanes(count)
         return self.call("masked.load.v16i32.p0", _WORDS, address, _WORD(4), mask, _ZEROS)
+
+    def looked_up(self, table: int, items: Any) -> Any:
+        """The 16-bit entries of a table at the low halves of the 16 items at an address.
+
+        They are loaded one by one: on many processors the gather instruction takes twice as long.
+        """
+        builder, zero = self.builder, ir.IntType(64)(0)
+        halves, base = builder.bitcast(items, _HALF.as_pointer()), self.address(table, zero, zero)
+        found = ir.Constant(ir.VectorType(_HALF, LANES), None)
+        for lane in range(LANES):
+            # LLVM leaves an atomic load as it is, and would take a plain one out of the vector.
+            row = builder.load_atomic(builder.gep(halves, [_WORD(2 * lane)]), "unordered", 2)
+            entry = builder.load(builder.gep(base, [builder.zext(row, zero.type)]))
+            found = builder.insert_element(found, entry, _WORD(lane))
+        return builder.zext(found, _WORDS)
 
     def store(self, array: int, position: Any, count: Any, words: Any) -> None:
         address = self.builder.bitcast(self.address(array, position, count), _WORDS.as_pointer())
@@ -79,13 +107,7 @@ def _divide(
         out = _Emitter(context, builder, signature, arguments)
         _, start, count, _, low, high, left, _, right = arguments
         words, is_item = out.load(0, start, count), out.first_lanes(count)
-        low_half, zero = out.repeated(_WORD(0xFFFF)), count.type(0)
-        base = builder.bitcast(out.address(3, zero, zero), cgutils.voidptr_t)
-        rows = builder.and_(words, low_half)
-        name = "x86.avx512.mask.gather.dpi.512"
-        found = builder.and_(
-            out.call(name, _WORDS, _ZEROS, base, rows, is_item, _WORD(2)), low_half
-        )
+        found = out.looked_up(3, out.address(0, start, count))
         above, span = builder.sub(found, out.repeated(low)), out.repeated(builder.sub(high, low))
         goes_left = builder.and_(builder.icmp_unsigned("<", above, span), is_item)
         out.store_chosen(7, right, words, builder.xor(goes_left, is_item))
@@ -105,10 +127,35 @@ def _move(_: Any, source: Any, start: Any, count: Any, target: Any, position: An
     return numba.void(source, numba.int64, numba.int64, target, numba.int64), emit
 
 
+def _advance(
+    _: Any, reached: Any, bins: Any, start: Any, split: Any, low: Any, high: Any, right: Any
+) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        out, kind = _Emitter(context, builder, signature, arguments), _HALVES
+        start, split, low, high, right = arguments[2:]
+        places = (out.address(k, start, start.type(SCANNED_LANES)) for k in (0, 1))
+        addresses = [builder.bitcast(each, kind.as_pointer()) for each in places]
+        nodes, found = (builder.load(each, align=2) for each in addresses)
+        last = builder.sub(high, high.type(1))  # `high` itself may need 17 bits
+        split, low, last, right = (out.repeated(each, kind) for each in (split, low, last, right))
+        tests = builder.icmp_unsigned(">=", found, low), builder.icmp_unsigned("<=", found, last)
+        left = builder.add(split, ir.Constant(kind, 1))
+        child = builder.select(builder.and_(*tests), left, right)
+        is_here = builder.icmp_unsigned("==", nodes, split)
+        builder.store(builder.select(is_here, child, nodes), addresses[0], align=2)
+        return context.get_dummy_value()
+
+    return numba.void(reached, bins, *[numba.int64] * 5), emit
+
+
+advance: Callable[..., None] = intrinsic(_advance)
+"""Of `SCANNED_LANES` items from `start`, take those that have `reached` a split to its children.
+Both arrays have 16 bits. LLVM has instructions for this on every processor."""
+
 divide: Callable[..., int] = intrinsic(_divide)
 """Take `count` 32-bit items from `start`, and look up their low halves in the 16-bit `bins`. Those
 with `low <= bin < high` go to `items[left:]`, and the others to `spare[right:]`. Returns the count
-of the first. It reads 2 bytes beyond a bin, so `bins` must not end its block of memory."""
+of the first. It looks up 16 items whatever `count` is, so `items` and `bins` must be `padded`."""
 
 move: Callable[..., None] = intrinsic(_move)
 """Copy `count` 32-bit items from `source[start:]` to `target[position:]`."""
