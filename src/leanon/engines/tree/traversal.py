@@ -42,6 +42,7 @@ _MOST_KEPT_BYTES = 128_000_000
 # A small job has so many nodes times rows times outputs, and a feature's table of curves so many
 # codes times rows times outputs.
 _SMALL_JOB, _SMALL_TABLE = 6_000_000, 500_000
+_LARGE_TREE = 2000  # nodes
 _CELLS_THAT_REPAY_COMPILING = 40_000_000
 
 
@@ -189,7 +190,8 @@ class Traversal:
         It also does for large trees, whose many steps are slow to take in the order of the codes.
         """
         cells = len(feature.code_range) * self.sums.size
-        return cells <= _SMALL_TABLE and (self._is_small or cells < len(self._trees.nodes))
+        has_large_trees = len(self._trees.nodes) >= _LARGE_TREE * len(self._trees.roots)
+        return cells <= _SMALL_TABLE and (self._is_small or has_large_trees)
 
     @property
     def is_in_numpy(self) -> bool:

@@ -90,13 +90,9 @@ class _Emitter:
         mask = self.first_lanes(count)
         self.call("masked.store.v16i32.p0", ir.VoidType(), words, address, _WORD(4), mask)
 
-    def store_chosen(self, array: int, position: Any, words: Any, mask: Any) -> Any:
-        """Returns their count."""
-        ones = self.call("ctpop.i16", _BITS, self.builder.bitcast(mask, _BITS))
-        count = self.builder.zext(ones, ir.IntType(64))
-        packed = self.call("x86.avx512.mask.compress.v16i32", _WORDS, words, words, mask)
-        self.store(array, position, count, packed)
-        return count
+    def packed(self, words: Any, mask: Any) -> Any:
+        """The chosen lanes first, and then any."""
+        return self.call("x86.avx512.mask.compress.v16i32", _WORDS, words, words, mask)
 
 
 def _divide(
@@ -106,12 +102,13 @@ def _divide(
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         out = _Emitter(context, builder, signature, arguments)
         _, start, count, _, low, high, left, _, right = arguments
-        words, is_item = out.load(0, start, count), out.first_lanes(count)
-        found = out.looked_up(3, out.address(0, start, count))
+        words, found = out.load(0, start, count), out.looked_up(3, out.address(0, start, count))
         above, span = builder.sub(found, out.repeated(low)), out.repeated(builder.sub(high, low))
-        goes_left = builder.and_(builder.icmp_unsigned("<", above, span), is_item)
-        out.store_chosen(7, right, words, builder.xor(goes_left, is_item))
-        return out.store_chosen(0, left, words, goes_left)
+        goes_left = builder.and_(builder.icmp_unsigned("<", above, span), out.first_lanes(count))
+        # Both sides get `count` lanes, so that no store waits for a count. The rest is overwritten.
+        out.store(0, left, count, out.packed(words, goes_left))
+        out.store(7, right, count, out.packed(words, builder.not_(goes_left)))
+        return builder.zext(builder.ctpop(builder.bitcast(goes_left, _BITS)), count.type)
 
     whole = numba.int64
     return whole(items, whole, whole, bins, whole, whole, whole, spare, whole), emit
