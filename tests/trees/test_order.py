@@ -22,7 +22,7 @@ def children():
 
 
 def test_right_children_are_those_of_the_search(children):
-    given, is_split = order.order_as_given(*children), children[0] >= 0
+    given, is_split = order.order_as_given(*map(np.copy, children)), children[0] >= 0
     searched = order.searched_order(*children[:3], lambda *_: None)
     assert searched.source.tolist() == list(range(len(is_split)))
     assert given.right[is_split].tolist() == searched.right[is_split].tolist()

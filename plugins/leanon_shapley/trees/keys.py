@@ -83,7 +83,7 @@ def _keys(
         if trees.right[split] >= 0:
             mark(trees, split, bins, first, flag, True, masks[line], masks[line + 1, :n])
             line, flag = line + 1, flag << 1
-    return int(line)
+    return line  # type: ignore[no-any-return]
 
 
 @leanon.jit(inline=True)
@@ -95,8 +95,8 @@ def add_inner_players(trees: leanon.FlatTrees, paths: Paths, top: int, players: 
             place = paths.width[top]
             while place < count and players[place] != trees.feature[split]:
                 place += 1
-            players[place], count = trees.feature[split], max(count, place + 1)
-    return int(count)
+            players[place], count = trees.feature[split], count + (place == count)
+    return count  # type: ignore[no-any-return]
 
 
 @leanon.jit

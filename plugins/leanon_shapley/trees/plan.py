@@ -108,7 +108,7 @@ def _trace(trees: leanon.FlatTrees, paths: Paths, met: Array) -> None:
         for side in range(2):
             child = trees.right[node] if side else node + 1
             paths.parent[child], paths.depth[child] = node, paths.depth[node] + 1
-            paths.width[child] = max(width, bit + 1)
+            paths.width[child] = width + (bit == width)
 
 
 @leanon.jit

@@ -122,7 +122,7 @@ class DropEstimator:
         value, shares = float(self._units.mean(received)), self._units.shares
         received -= value
         received *= shares
-        influences = (caused.sum(axis=0) - value)[codes]
+        influences = (caused.sum(axis=0) - value).take(codes)
         influences *= shares
         influences += received
         # Rows are compared by the receivers' terms, which partitions can sum too.

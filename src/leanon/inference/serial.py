@@ -7,6 +7,7 @@ uncorrelated, so the root of their squares is the standard error of their sum.
 import numpy as np
 
 from leanon.data.types import Array
+from leanon.inference.reductions import inner, largest_size
 
 _LEAST_CORRELATION, _LEAST_ERRORS = 0.1, 4.0
 # Sums of this size beside their terms are rounding, which the terms' cancelling has left.
@@ -14,10 +15,12 @@ _CANCELLED = 1e-10
 
 
 def is_serial(terms: Array) -> bool:
-    scaled = terms / (np.abs(terms).max() or 1.0)
+    scaled = terms / (largest_size(terms) or 1.0)
+    total, squares = inner(scaled[1:], scaled[:-1]), inner(scaled, scaled)
+    if not total > _LEAST_CORRELATION * squares:  # as is usual, which spares the last sum
+        return False
     products = scaled[1:] * scaled[:-1]
-    total, squares = products.sum(), np.square(scaled, out=scaled).sum()
-    return _decide(total, np.square(products, out=products).sum(), squares)
+    return _decide(total, inner(products, products), squares)
 
 
 def serial_moments(shares: Array, values: Array) -> Array:

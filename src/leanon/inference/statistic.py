@@ -14,6 +14,7 @@ import numpy as np
 
 from leanon.data.types import Array
 from leanon.inference.estimate import Estimate
+from leanon.inference.reductions import inner, largest_size
 
 FEWEST_UNITS = 10
 
@@ -33,12 +34,11 @@ class InfluenceSums:
 
     @classmethod
     def of(cls, influences: Array) -> "InfluenceSums":
-        scale = float(np.abs(influences).max()) or 1.0
+        scale = largest_size(influences) or 1.0
         scaled = influences / scale
         squares = np.square(scaled)
-        cubes = np.multiply(scaled, squares, out=scaled).sum()
-        sums = squares.sum(), cubes, np.square(squares, out=squares).sum()
-        return cls(len(influences), float(sums[0]), float(sums[1]), float(sums[2]), scale)
+        sums = float(squares.sum()), inner(scaled, squares), inner(squares, squares)
+        return cls(len(influences), *sums, scale)
 
     def __add__(self, other: "InfluenceSums") -> "InfluenceSums":
         parts = [each for each in (self, other) if each.squares] or [self]

@@ -133,8 +133,8 @@ def flatten(trees: Sequence[Tree], n_columns: int) -> Layout:
     return Layout(
         roots=np.array([order.place_of(start) for start in starts], np.intp),
         tree=owner[source],
-        right=order.right | minus_one_at_leaves,
-        column=column | minus_one_at_leaves,
+        right=np.bitwise_or(order.right, minus_one_at_leaves, out=order.right),
+        column=np.bitwise_or(column, minus_one_at_leaves, out=column),
         threshold=threshold,
         missing_left=missing_left[source],
         categories=categories,

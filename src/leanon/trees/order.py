@@ -26,14 +26,17 @@ class Order(NamedTuple):
 def order_as_given(left: Array, right: Array, starts: Array, sizes: Array) -> Order | None:
     """None unless the trees are large and in that order already, as scikit-learn's are.
 
-    That takes no search, which for a deep forest is most of the time of reading it.
+    That takes no search, which for a deep forest is most of the time of reading it. An order
+    takes over the array `right`, and changes it.
     """
     if len(left) < _FEWEST_NODES_A_TREE * len(starts):
         return None
     spans = [slice(a, a + size) for a, size in zip(starts.tolist(), sizes.tolist(), strict=True)]
     if not all(_is_in_order(left[own], right[own]) for own in spans):
         return None
-    return Order(slice(None), right + np.repeat(starts.astype(right.dtype), sizes))
+    for own in spans:
+        right[own] += own.start
+    return Order(slice(None), right)
 
 
 def _is_in_order(left: Array, right: Array) -> bool:

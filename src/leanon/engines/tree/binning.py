@@ -14,6 +14,7 @@ from leanon.data.types import Array
 from leanon.engines.tree.jit import compiled
 from leanon.engines.tree.kernels.arrays import HIGH, LOW, NODE_WIDTH, RIGHT, SLOT
 from leanon.engines.tree.kernels.lanes import padded
+from leanon.engines.tree.kernels.packing import pack_nodes
 from leanon.errors import ModelError, cause
 from leanon.runtime.parallel import on_threads
 from leanon.trees.ensemble import TreeEnsemble
@@ -22,7 +23,6 @@ from leanon.trees.ensemble import TreeEnsemble
 HIGHEST_BIN = 65_535
 # On shorter columns, threads mostly wait for the GIL.
 _FEWEST_THREADED_ROWS = 32_768
-_NODES_IN_CACHE = 16_384
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,8 @@ class Binned:
     nodes: Array
     """See `BinnedTrees`, also for `members`."""
     members: Array
+    depth: int
+    """That of the deepest leaf."""
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,7 @@ def bin_table(
 
     is_long = max(table.n_rows, n_nodes // max(len(bins), 1)) >= _FEWEST_THREADED_ROWS
     parts = on_threads(bin_column, list(enumerate(columns)), n_jobs if is_long else 1)
-    nodes = _nodes(ensemble, high)
+    nodes, depth = _nodes(ensemble, high, in_numpy=in_numpy)
     slots: dict[int, list[int]] = {}
     further: list[Array] = []
     members, n_members = [np.zeros(0, bool)], 0
@@ -87,22 +89,22 @@ def bin_table(
     if further:
         room = padded((len(bins) + len(further), table.n_rows), np.uint16)
         bins = np.concatenate([bins, further], out=room)
-    return Binned(bins, slots, bins.max(axis=1).astype(int) + 1, nodes, np.concatenate(members))
+    counts = bins.max(axis=1).astype(int) + 1
+    return Binned(bins, slots, counts, nodes, np.concatenate(members), depth)
 
 
-def _nodes(ensemble: TreeEnsemble, high: Array) -> Array:
-    """As if each column took one slot, and no split were categorical."""
-    layout = ensemble._layout
-    slot_of = np.full(ensemble.n_columns + 1, -1, np.int32)  # the last is that of the leaves
-    slot_of[list(layout.splits)] = np.arange(len(layout.splits))
-    nodes = np.empty((len(high), NODE_WIDTH), np.int32)
-    for start in range(0, len(nodes), _NODES_IN_CACHE):
-        some = slice(start, start + _NODES_IN_CACHE)
-        nodes[some, SLOT] = slot = slot_of.take(layout.column[some])
-        output = layout.outputs.take(layout.tree[some]) if layout.outputs.any() else 0
-        nodes[some, LOW] = (slot < 0) * output + ((slot >= 0) & ~layout.missing_left[some])
-        nodes[some, HIGH], nodes[some, RIGHT] = high[some], layout.right[some]
-    return nodes
+def _nodes(ensemble: TreeEnsemble, high: Array, *, in_numpy: bool) -> tuple[Array, int]:
+    """As if each column took one slot and no split were categorical, and their greatest depth."""
+    layout, nodes = ensemble._layout, np.empty((len(high), NODE_WIDTH), np.int32)
+    slots, outputs = np.full(1 + ensemble.n_columns, -1, np.int32), layout.outputs.astype(np.int32)
+    slots[1:][list(layout.splits)] = np.arange(len(layout.splits))
+    if not in_numpy:
+        fields = layout.column, layout.missing_left, high, layout.right
+        pending = np.empty(layout.sizes.max(), np.int32)
+        return nodes, pack_nodes(*fields, slots, outputs, nodes, pending)
+    nodes[:, SLOT], nodes[:, HIGH], nodes[:, RIGHT] = slots[layout.column + 1], high, layout.right
+    nodes[:, LOW] = np.where(layout.column < 0, outputs[layout.tree], ~layout.missing_left)
+    return nodes, len(layout.levels)
 
 
 def _bin_column(
@@ -122,7 +124,7 @@ def _bin_column(
         name = table.names[column]
         raise ModelError(f"The column {name!r} is not all numbers ({cause(error)}).") from error
     edges, members = ensemble._limits_of(splits), {}
-    if categorical := splits[is_categorical.take(splits)].tolist():
+    if layout.categories and (categorical := splits[is_categorical[splits]].tolist()):
         present = np.unique(numbers[~np.isnan(numbers)])
         if len(present) >= HIGHEST_BIN:
             raise ModelError(f"Column {column} of the trees has {len(present):,} categories.")
@@ -154,7 +156,7 @@ def _values_among_edges(
     intervals = np.add(counts, ~np.isnan(values), dtype=np.intp)
     ranks[intervals] = 1
     ranks[0] = 0
-    found = np.cumsum(ranks, out=ranks)[intervals]
+    found = np.cumsum(ranks, out=ranks).take(intervals)
     # The first bin to the right of an edge follows those that hold a value below it.
     high = np.empty(len(edges), np.int64)
     high[order] = ranks[1:-1] + 1
@@ -178,7 +180,9 @@ def _edges_among_values(
 
 def _padded(edges: Array) -> Array:
     """To 2**k - 1 of them, by NaN, which no value reaches."""
-    return np.append(edges, np.full(2 ** len(edges).bit_length() - 1 - len(edges), np.nan))
+    filled = np.full(2 ** len(edges).bit_length() - 1, np.nan)
+    filled[: len(edges)] = edges
+    return filled
 
 
 def _count_in_numpy(values: Array, edges: Array, counts: Array) -> None:

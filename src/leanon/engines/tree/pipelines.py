@@ -1,10 +1,10 @@
-"""numba's compiler, less the work that our loops do not need.
+"""numba's compiler, with the settings that suit our loops, and less the work that they do not need.
 
-numba optimises each function three times, twice so as to prune reference counts, of which our loops
-have none. It also optimises each helper and makes machine code for it, though only its inlined
-copies ever run. Here a loop is optimised once, together with its helpers.
+numba optimises each helper as a whole module and makes machine code for it, though only its inlined
+copies ever run. Here that happens once, in the loop that calls it.
 """
 
+import platform
 from typing import Any
 
 from llvmlite.binding import llvm_version_info
@@ -13,19 +13,25 @@ from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.registry import CPUDispatcher
 
+_IS_X86 = platform.machine().lower() in ("x86_64", "amd64")
+
 
 class _LoopLibrary(JITCodeLibrary):  # type: ignore[misc]
-    def _optimize_functions(self, module: Any) -> None:
-        module.data_layout = self._codegen._data_layout
-
     def add_ir_module(self, module: Any) -> None:
-        wanted = {'"prefer-vector-width"="512"'}
-        if llvm_version_info >= (18,):
-            wanted.add(f'"target-features"="{self._codegen._tm_features},+prefer-no-gather"')
         for function in module.functions:
             if not function.is_declaration:
-                set.update(function.attributes, wanted)  # its own `add` knows no such attributes
+                # llvmlite's own `add` refuses an attribute that has a value.
+                set.update(function.attributes, self._attributes(function.name))
         super().add_ir_module(module)
+
+    def _attributes(self, name: str) -> set[str]:
+        if name.startswith("_ZN7cpython"):  # it only unpacks the arguments from Python
+            return {"optnone", "noinline"}
+        wanted = {'"prefer-vector-width"="512"'}
+        if llvm_version_info >= (18,):  # see `lanes.py` on gathers
+            features = filter(None, [self._codegen._tm_features, "+prefer-no-gather"])
+            wanted.add(f'"target-features"="{",".join(features)}"')
+        return wanted if _IS_X86 else set()
 
 
 class _HelperLibrary(_LoopLibrary):

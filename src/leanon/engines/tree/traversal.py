@@ -30,6 +30,7 @@ from leanon.trees.layout import Layout
 # take larger chunks, up to what 16 bits can number.
 _CHUNK_ROWS, _MOST_CHUNK_ROWS = 16_384, 65_535
 _TREES_AT_ONCE = 32
+_NODES_IN_CACHE = 16_384
 _SHUFFLES_TRAVERSED_AT_ONCE = 8
 _SHUFFLES_LOOKED_UP_AT_ONCE = 128
 _SUMS_AT_ONCE = 131_072  # with fewer, threads lose time in waiting for the GIL
@@ -133,7 +134,9 @@ class Traversal:
             int(np.frexp(largest.sum() + np.abs(offset).max() + most_added)[1]) - 61
         )
         values = np.empty(layout.value.shape, np.int64)
-        np.rint(layout.value / self.unit, out=values, casting="unsafe")
+        for start in range(0, len(values), _NODES_IN_CACHE):
+            some = slice(start, start + _NODES_IN_CACHE)
+            values[some] = np.rint(layout.value[some] / self.unit)
         self._offset = np.rint(offset / self.unit).astype(np.int64)
         self._trees = BinnedTrees(
             binned.nodes, values, layout.roots.astype(np.int64), binned.members, binned.bins
@@ -227,7 +230,7 @@ class Traversal:
         for some in _in_batches(donors, _SHUFFLES_TRAVERSED_AT_ONCE):
             added = self.sums[:, None, chunk.rows].repeat(len(some), axis=1)
             removed, some = np.zeros_like(added[:, 0], order="C"), some.astype(np.uint32)
-            work = shuffles.Lists.of(some.size, self._depth), shuffles.Scan.of(len(moved))
+            work = shuffles.Lists.of(some.size, self.binned.depth), shuffles.Scan.of(len(moved))
             for splits in batches:
                 checkpoint()
                 shuffles.swap_leaves(self._trees, chunk, splits, some, added, removed, *work)
@@ -292,11 +295,6 @@ class Traversal:
                 continue
             yield codes, buffers[0]._replace(steps=buffers[0].steps[:count])
 
-    @cached_property
-    def _depth(self) -> int:
-        pending = np.zeros(self._layout.sizes.max() + 2, np.int32)
-        return int(sorting.deepest(self._trees.nodes, pending))
-
     def _buffers(self) -> tuple[StepList, Scratch]:
         """This thread's. Each holds at least one code's worth, so halving the codes always ends."""
         local = self._of_thread
@@ -311,10 +309,10 @@ class Traversal:
                 rerouted=np.empty(n_rerouted, np.uint32),
             )
             local.scratch = Scratch(
-                runs=np.empty((max(_STEPS_AT_ONCE, 2 * self._depth + 2), 2), np.int64),
-                items=padded((2 * n * (self._depth + 1),), np.uint32),
+                runs=np.empty((max(_STEPS_AT_ONCE, 2 * self.binned.depth + 2), 2), np.int64),
+                items=padded((2 * n * (self.binned.depth + 1),), np.uint32),
                 spare=np.empty(n, np.uint32),
-                stack=np.empty((self._depth + 3, steps.STACK_WIDTH), np.int64),
+                stack=np.empty((self.binned.depth + 3, steps.STACK_WIDTH), np.int64),
             )
         return local.out, local.scratch
 
@@ -371,7 +369,7 @@ class Traversal:
         self, trees: BinnedTrees, chunk: RowChunk, group: Array, is_wanted: Array, sums: Array
     ) -> None:
         """`sort_rows` for a group of consecutive trees."""
-        work = np.empty(chunk.order.shape[1], np.uint32), np.empty(self._depth + 3, np.int64)
+        work = np.empty(chunk.order.shape[1], np.uint32), np.empty(self.binned.depth + 3, np.int64)
         for k in group[::_TREES_AT_ONCE]:
             checkpoint()
             stop = min(k + _TREES_AT_ONCE, group[-1] + 1)

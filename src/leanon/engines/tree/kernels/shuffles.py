@@ -31,7 +31,7 @@ from leanon.engines.tree.kernels.arrays import (
     unsigned,
 )  # fmt: skip
 from leanon.engines.tree.kernels.lanes import SCANNED_LANES, advance, padded
-from leanon.engines.tree.kernels.lists import end_of, goes_left, partition
+from leanon.engines.tree.kernels.lists import copy, end_of, goes_left, partition
 
 # The columns of the stack of nodes to visit: the node, the END of its subtree, and its items.
 STACK_WIDTH = 4
@@ -91,16 +91,16 @@ def _push(stack: Array, size: int, node: int, end: int, a: int, b: int) -> int:
 
 @inlined
 def _partition_by_donors(
-    items: Array, a: int, b: int, trees: BinnedTrees, node: int, donors: Array
+    items: Array, a: int, b: int, trees: BinnedTrees, node: int, donors: Array, spare: Array
 ) -> int:
     """`partition` at a split on the feature."""
     low, high, middle = trees.nodes[node, LOW], trees.nodes[node, HIGH], unsigned(a)
     found = trees.bins[trees.nodes[node, SLOT]]
     for i in range(unsigned(a), unsigned(b)):
-        item = items[i]
+        item = items[middle] = spare[i - middle] = items[i]
         donor = donors[item >> TAG_SHIFT, item & ROW_BITS]
-        items[i], items[middle] = items[middle], item
         middle += unsigned(goes_left(low, high, trees.members, found[donor]))
+    copy(spare, 0, b - np.int64(middle), items, np.int64(middle))
     return np.int64(middle)  # type: ignore[return-value]
 
 
@@ -191,7 +191,7 @@ def swap_leaves(
                         sums[some[i] >> TAG_SHIFT, some[i] & ROW_BITS] += leaves[scan.reached[i], k]
             else:
                 if feature.moved[slot]:
-                    middle = _partition_by_donors(items, a, b, trees, node, donors)
+                    middle = _partition_by_donors(items, a, b, trees, node, donors, spare)
                 else:
                     middle = partition(items, a, b, nodes, node, members, bins, chunk.first, spare)
                 size = _push(stack, size, right, end, middle, b)

@@ -1,7 +1,7 @@
 """Sending a chunk of rows down the trees, as lists that each split divides."""
 
 import numpy as np
-from numba import b1, i4, i8, u4, void
+from numba import b1, i8, u4, void
 
 from leanon.data.types import Array
 from leanon.engines.tree.jit import compiled
@@ -19,19 +19,6 @@ from leanon.engines.tree.kernels.arrays import (
     unsigned,
 )  # fmt: skip
 from leanon.engines.tree.kernels.lists import partition
-
-
-@compiled(i8(i4[:, ::1], i4[::1]))
-def deepest(nodes: Array, pending: Array) -> int:
-    """The depth of the deepest leaf. `pending` is zeros, one for each node of any tree, and 2."""
-    depth = most = 0
-    size = unsigned(1)  # `pending` has from here the depths of the right children still to come
-    for node in range(unsigned(len(nodes))):
-        is_split, most = nodes[node, SLOT] >= 0, max(most, depth)
-        pending[size] = depth + 1
-        depth = pending[size - unsigned(not is_split)]
-        size = max(unsigned(1), size + unsigned(2 * is_split) - unsigned(1))
-    return most
 
 
 @compiled(void(TREES, CHUNK, i8, i8, b1[::1], i8[:, ::1], u4[::1], i8[::1]))
