@@ -109,3 +109,17 @@ def test_only_ensembles_of_one_kind_are_joined():
     parts = [leanon.TreeEnsemble([stump()], n_columns=1, strict=each) for each in (True, False)]
     with pytest.raises(leanon.ModelError, match="one kind"):
         leanon.TreeEnsemble.join(parts)
+
+
+def test_the_least_value_that_goes_right_is_the_next_float():
+    tiny, huge = 5e-324, np.finfo(float).max
+    thresholds = np.array([-np.inf, -huge, -1.5, -tiny, -0.0, 0.0, tiny, 0.1, huge, np.inf])
+    stumps = [
+        leanon.Tree(
+            left=[1, -1, -1], right=[2, -1, -1], column=[0] * 3, threshold=[t] * 3, value=[0, 0, 1]
+        )
+        for t in thresholds
+    ]
+    limits = leanon.TreeEnsemble(stumps, n_columns=1)._limits_of(3 * np.arange(len(stumps)))
+    with np.errstate(over="ignore"):
+        np.testing.assert_array_equal(limits, [*np.nextafter(thresholds[:-1], np.inf), np.nan])

@@ -35,9 +35,9 @@ class InfluenceSums:
     @classmethod
     def of(cls, influences: Array) -> "InfluenceSums":
         scale = largest_size(influences) or 1.0
-        scaled = influences / scale
-        squares = np.square(scaled)
-        sums = float(squares.sum()), inner(scaled, squares), inner(squares, squares)
+        squares = influences / scale
+        np.square(squares, out=squares)
+        sums = float(squares.sum()), inner(influences, squares) / scale, inner(squares, squares)
         return cls(len(influences), *sums, scale)
 
     def __add__(self, other: "InfluenceSums") -> "InfluenceSums":

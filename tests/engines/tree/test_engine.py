@@ -6,10 +6,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from lightgbm import LGBMClassifier
+from sklearn.ensemble import ExtraTreesClassifier, RandomForestRegressor
 from xgboost import XGBClassifier, XGBRegressor
 
 import leanon
 import oracles
+from leanon.data.target import Target
 from leanon.engines.tree import binning, traversal
 from leanon.engines.tree import engine as tree
 
@@ -210,3 +212,59 @@ def test_chunks_that_are_sorted_again_give_the_same_bits(monkeypatch):
     for count, expected in zip(("exact", 2), kept, strict=True):
         found = leanon.importance(model, X, y, n_repeats=count).to_frame()
         pd.testing.assert_frame_equal(found, expected, check_exact=True)
+
+
+def deep_forest(classifies):
+    """Trees of thousands of nodes, with missing values, a few levels and a one-hot block."""
+    rng, n = np.random.default_rng(0), 2500
+    X = pd.DataFrame(rng.normal(size=(n, 3)), columns=["a", "b", "gappy"])
+    X["levels"] = rng.integers(6, size=n)
+    X = X.join(pd.get_dummies(rng.integers(3, size=n), prefix="block"))
+    y = (X["a"] * X["levels"] + X["gappy"] + X["block_1"] + 3 * rng.normal(size=n)).to_numpy()
+    X.loc[rng.random(n) < 0.2, "gappy"] = np.nan
+    if classifies:
+        y, model = pd.qcut(y, 3, labels=False), ExtraTreesClassifier(3, random_state=0)
+    else:
+        model = RandomForestRegressor(3, random_state=0)
+    model.fit(X, y)
+    assert min(each.tree_.node_count for each in model.estimators_) > traversal._LARGE_TREE
+    return model, X[:600], y[:600]
+
+
+@pytest.mark.parametrize("classifies", [False, True])
+@pytest.mark.parametrize("is_chunked", [False, True])
+def test_swapped_rows_of_a_deep_forest_get_its_predictions(classifies, is_chunked, monkeypatch):
+    monkeypatch.setattr(traversal, "_SMALL_JOB", 0)
+    if is_chunked:
+        monkeypatch.setattr(traversal, "_MOST_CHUNK_ROWS", 250)
+        monkeypatch.setattr(traversal, "_MOST_KEPT_BYTES", 1)
+    model, X, _ = deep_forest(classifies)
+    response = "predict_proba" if classifies else "predict"
+    donors = np.random.default_rng(1).integers(len(X), size=(9, len(X)))
+    trees = leanon.Registry().adapter(model).trees()
+    engine = tree.TreeEngine(trees, leanon.Table.of(X), Target(), 1)
+    for columns in ([0], [2], [1, 3, 5]):
+        for each, found in zip(donors, engine.swapped(response, columns, donors), strict=True):
+            mixed = X.assign(**{name: X[name].to_numpy()[each] for name in X.columns[columns]})
+            expected = getattr(model, response)(mixed).reshape(len(X), -1)
+            np.testing.assert_allclose(found, expected, atol=1e-12)
+
+
+@pytest.mark.parametrize("classifies", [False, True])
+def test_small_chunks_of_a_deep_forest_give_the_mean_over_all_pairs(classifies, monkeypatch):
+    shrink_buffers(monkeypatch)
+    model, X, y = deep_forest(classifies)
+    loss = oracles.brier(model) if classifies else oracles.squared_error(model)
+    assert_equals_brute_force(model, X[:30], y[:30], loss)
+
+
+def test_trees_in_read_only_memory_give_the_same_sums(monkeypatch):
+    monkeypatch.setattr(traversal, "_SMALL_JOB", 0)
+    model, X, _ = deep_forest(False)
+    trees = leanon.Registry().adapter(model).trees()
+    for each in vars(trees._layout).values():
+        if isinstance(each, np.ndarray):
+            each.flags.writeable = False
+    engine = tree.TreeEngine(trees, leanon.Table.of(X), Target(), 1)
+    np.testing.assert_allclose(engine.untouched("predict")[:, 0], model.predict(X), atol=1e-12)
+    assert engine._traversal.binned.depth == max(each.get_depth() for each in model.estimators_)

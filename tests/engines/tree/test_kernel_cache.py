@@ -85,3 +85,9 @@ def test_no_folder_can_be_written(folder, monkeypatch, capsys):
     monkeypatch.setattr(caching._CacheLocator, "ensure_cache_path", refuse)
     assert [load(folder), load(folder)] == [(FACTOR, False)] * 2
     assert capsys.readouterr().err.count("NUMBA_CACHE_DIR") == 1
+
+
+def test_code_is_compiled_again_after_a_change_to_its_helpers(folder, monkeypatch):
+    assert [load(folder), load(folder)] == [(FACTOR, False), (FACTOR, True)]
+    monkeypatch.setattr(kernel_cache, "_engine_digest", lambda: "of other sources")
+    assert [load(folder), load(folder)] == [(FACTOR, False), (FACTOR, True)]

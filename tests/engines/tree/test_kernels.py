@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -7,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import leanon
+from leanon.engines.tree.kernels.lanes import HAS_LANES
 
 EXPLAIN = """
 import numba, numpy as np, leanon
@@ -54,3 +56,21 @@ def test_the_readmes_example_compiles_nothing(tmp_path):
     assert "permutation (exact)" in done.stdout
     assert "compiling" not in done.stderr
     assert not list(tmp_path.rglob("*.nbi"))
+
+
+LOSS_CODE = """
+from leanon.engines.tree.compiled_losses import log_loss_32, log_loss_64
+for loop in (log_loss_32, log_loss_64):
+    print(loop.prepare().inspect_llvm(loop.signatures[0]), "END")
+"""
+
+
+@pytest.mark.skipif(not HAS_LANES, reason="This processor may have no vector division.")
+def test_log_loss_compiles_to_vector_instructions(tmp_path):
+    """Both its divisions, in exp and in log. As scalars it takes five times as long."""
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    command = [sys.executable, "-c", LOSS_CODE]
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
+    for code in done.stdout.split(" END\n")[:2]:
+        dividends = re.findall(r"fdiv [a-z ]*<\d+ x (?:float|double)> (.)", code)
+        assert {first == "%" for first in dividends} == {True, False}  # a variable, and 1

@@ -99,7 +99,9 @@ def _nodes(ensemble: TreeEnsemble, high: Array, *, in_numpy: bool) -> tuple[Arra
     slots, outputs = np.full(1 + ensemble.n_columns, -1, np.int32), layout.outputs.astype(np.int32)
     slots[1:][list(layout.splits)] = np.arange(len(layout.splits))
     if not in_numpy:
-        fields = layout.column, layout.missing_left, high, layout.right
+        # joblib gives its workers large arrays as read-only maps, which the kernel would refuse.
+        given = layout.column, layout.missing_left, high, layout.right
+        fields = (np.require(each, requirements=["W", "E"]) for each in given)
         pending = np.empty(layout.sizes.max(), np.int32)
         return nodes, pack_nodes(*fields, slots, outputs, nodes, pending)
     nodes[:, SLOT], nodes[:, HIGH], nodes[:, RIGHT] = slots[layout.column + 1], high, layout.right

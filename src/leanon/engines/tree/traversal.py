@@ -333,11 +333,21 @@ class Traversal:
             original_values=np.empty((n_trees, width, n_tags), np.int64),
         )
 
+    def _in_own_room(self, chunk: RowChunk) -> RowChunk:
+        """In this thread's arrays, until its next call. New memory costs as much as filling it."""
+        local, n = self._of_thread, chunk.order.shape[1]
+        if not hasattr(local, "room") or local.room.order.shape[1] < n:
+            local.room = self._with_room(chunk)
+        room: RowChunk = local.room
+        room.spans.fill(0)
+        order = room.order.reshape(-1)[: len(room.order) * n].reshape(-1, n)
+        return room._replace(first=chunk.first, order=order)
+
     def _sorted(self, chunk: RowChunk, feature: BinnedFeature) -> RowChunk:
         """If it was not kept, then sorted above and below the feature's splits."""
         if len(chunk.order):
             return chunk
-        chunk, no_sums = self._with_room(chunk), np.empty((0, 0), np.int64)
+        chunk, no_sums = self._in_own_room(chunk), np.empty((0, 0), np.int64)
         every_tree = np.arange(len(chunk.order))
         self._send(self._trees, chunk, every_tree, feature.is_on_the_way, no_sums)
         return chunk
@@ -345,7 +355,9 @@ class Traversal:
     def _sort_rows(self, trees: BinnedTrees, *, may_keep: bool) -> tuple[list[RowChunk], Array]:
         """The chunks of `trees.bins`, and their sums. Chunks that are kept stay sorted."""
         n_trees, chunks = len(self._layout.roots), self._unsorted(trees.bins.shape[1])
-        size = len(chunks) * sum(each.nbytes for each in self._with_room(chunks[0])[1:])
+        room = self._with_room(chunks[0])  # it takes no memory until it is written
+        size = room.order.itemsize * n_trees * trees.bins.shape[1]
+        size += len(chunks) * (room.spans.nbytes + room.original_values.nbytes)
         if may_keep and (len(chunks) == 1 or size <= _MOST_KEPT_BYTES):
             chunks = list(map(self._with_room, chunks))
         # With few chunks the trees are divided too, so that each thread gets two tasks.
@@ -356,7 +368,7 @@ class Traversal:
         def sort(task: tuple[RowChunk, Array]) -> Array:
             chunk, group = task
             sums = np.zeros((len(self._offset), chunk.order.shape[1]), np.int64)
-            chunk = chunk if len(chunk.order) else self._with_room(chunk)
+            chunk = chunk if len(chunk.order) else self._in_own_room(chunk)
             self._send(trees, chunk, group, every_node, sums)
             return sums
 
