@@ -32,6 +32,10 @@ class Stumps(leanon.ModelAdapter):
         ({"left": [1, 0, -1], "right": [2, 2, -1]}, "Node 0 of tree 1 is reached twice"),
         ({"column": [2, 0, 0]}, "Node 0 of tree 1 tests no column from 0 to 1"),
         ({"column": [-1, 0, 0]}, "Node 0 of tree 1 tests no column"),
+        ({"right": [2**32 + 2, -1, -1]}, "Node 0 of tree 1 has a child outside"),
+        ({"left": np.array([1, 2**32 - 1, 2**32 - 1], np.uint32)}, "Node 1 of tree 1 has a child"),
+        ({"column": [2**32, 0, 0]}, "Node 0 of tree 1 tests no column"),
+        ({"column": [-(2**63), 0, 0]}, "Node 0 of tree 1 tests no column"),
         ({"threshold": [np.nan, 0, 0]}, "Node 0 of tree 1 has the threshold NaN"),
         ({"value": [0, 1, np.inf]}, "Node 2 of tree 1 has a value that is not finite"),
         ({"value": [0, 1]}, r"Tree 1 has 3 nodes, but its `value` has the shape \(2, 1\)"),
@@ -70,6 +74,17 @@ def test_a_faulty_tree_is_refused_with_its_place(changes, fault):
 def test_a_faulty_ensemble_is_refused(trees, options, fault):
     with pytest.raises(leanon.PluginError, match=fault):
         leanon.TreeEnsemble(trees, n_columns=1, **options)
+
+
+def test_any_negative_number_marks_a_leaf():
+    least = -(2**63)  # what NaN is cast to
+    tree = stump(left=[1, least, least], right=[2, least, least], column=[1, least, least])
+    assert leanon.TreeEnsemble([tree], n_columns=2).nodes()["column"].tolist() == [1, -1, -1]
+
+
+def test_products_of_the_node_tables_numbers_do_not_overflow():
+    nodes = leanon.TreeEnsemble([stump(column=[2, 0, 0])] * 3, n_columns=3).nodes()
+    assert (nodes[["tree", "column"]] * 2**30).max().tolist() == [2**31, 2**31]
 
 
 def test_nodes_come_breadth_first_and_unreachable_ones_are_ignored():

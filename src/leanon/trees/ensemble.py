@@ -173,7 +173,7 @@ class TreeEnsemble:
         """
         layout = self._layout
         order = np.lexsort((layout.depth, layout.tree))
-        tree, column = layout.tree[order], layout.column[order]
+        tree, column = layout.tree[order].astype(np.intp), layout.column[order].astype(np.intp)
         threshold = np.where(layout.column < 0, np.nan, layout.threshold)
         threshold[list(layout.categories)] = np.nan
         table = {"tree": tree, "node": np.arange(len(tree)) - layout.roots[tree] + 1}

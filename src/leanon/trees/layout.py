@@ -185,6 +185,11 @@ def _spans(sizes: Array) -> list[slice]:
 def _copy(given: ArrayLike, target: Array, tree: int, name: str) -> None:
     if (given := np.asarray(given)).shape != target.shape:
         raise _wrong_shape(given.shape, len(target), tree, name)
+    if target.dtype == np.int32 and given.dtype.kind in "iu" and not np.can_cast(given.dtype, "i4"):
+        # A cast would wrap a number that is out of range, perhaps to a valid node or column.
+        wide = given.astype(np.int64, copy=False)
+        np.clip(wide, -1, np.iinfo(np.int32).max, out=target, casting="unsafe")
+        return
     try:
         np.copyto(target, given, "unsafe" if target.dtype == bool else "same_kind")
     except TypeError as error:
