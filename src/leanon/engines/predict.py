@@ -25,7 +25,7 @@ _CELLS_AT_ONCE = 4_000_000
 # Encoders and models widen rows in ways that we cannot see, as a kernel matrix does.
 _ROWS_AT_ONCE = 32_768
 _CHEAP_CODES = 12
-_CHECKED_ROWS, _CHECKED_CODES = 200, 3
+_CHECKED_ROWS, _CHECKED_CODES, _KNOWN_ROWS = 200, 3, 32
 # Of the mixed rows that other processes have predicted.
 _ROWS_FOR_ONE_COMPARED, _FEWEST_COMPARED, _MOST_COMPARED = 50, 16, 256
 
@@ -148,7 +148,26 @@ class PredictEngine:
                 count_rows(len(rows))
                 return answers
             self._processes = None
-        return self.mixed(response, rows, sources)
+        return self._stacked(response, rows, sources)
+
+    def _stacked(self, response: str, rows: Array, sources: Sources) -> Array:
+        """`mixed`, but in batches no longer than the table if longer ones change the answers.
+
+        `row_by_row` tries none that long, and a search for neighbours may break ties otherwise in
+        them. So some unchanged rows go along, whose answers are known.
+        """
+        n = self._table.n_rows
+        if min(len(rows), self._batch) <= n:
+            return self.mixed(response, rows, sources)
+        known = np.random.default_rng(0).permutation(n)[:_KNOWN_ROWS]
+        longer = {j: np.append(known, donors) for j, donors in sources.items()}
+        answers = self.mixed(response, np.append(known, rows), longer)
+        whole = self.untouched(response)
+        if np.abs(answers[: len(known)] - whole[known]).max() <= _rounding(whole):
+            return answers[len(known) :]
+        parts = [slice(start, start + n) for start in range(0, len(rows), n)]
+        batches = ((rows[part], {j: each[part] for j, each in sources.items()}) for part in parts)
+        return np.concatenate([self.mixed(response, *batch) for batch in batches])
 
     def _in_processes(self, response: str, rows: Array, sources: Sources) -> Array | None:
         if (processes := self._processes) is None:
@@ -237,8 +256,7 @@ class PredictEngine:
 
     def _repeats(self, response: str, whole: Array, rows: Array, batches: Iterable[Any]) -> bool:
         """Whether batches of places in `rows` get the answers that they have in `whole`."""
-        # Matrix products round differently in batches of another size.
-        tolerance = 1e-5 * whole.std() + 8 * np.spacing(np.abs(whole).max())
+        tolerance = _rounding(whole)
         for some in batches:
             try:
                 part = self.mixed(response, rows[some], {})
@@ -247,3 +265,8 @@ class PredictEngine:
             if part.shape != whole[some].shape or np.abs(part - whole[some]).max() > tolerance:
                 return False
         return True
+
+
+def _rounding(answers: Array) -> float:
+    """Matrix products round differently in batches of another size."""
+    return float(1e-5 * answers.std() + 8 * np.spacing(np.abs(answers).max()))
