@@ -1,12 +1,13 @@
 """The tree engine against brute force through the model's own predictions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 import pytest
 from lightgbm import LGBMClassifier
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestRegressor
+from sklearn.tree import DecisionTreeRegressor
 from xgboost import XGBClassifier, XGBRegressor
 
 import leanon
@@ -268,3 +269,31 @@ def test_trees_in_read_only_memory_give_the_same_sums(monkeypatch):
     engine = tree.TreeEngine(trees, leanon.Table.of(X), Target(), 1)
     np.testing.assert_allclose(engine.untouched("predict")[:, 0], model.predict(X), atol=1e-12)
     assert engine._traversal.binned.depth == max(each.get_depth() for each in model.estimators_)
+
+
+def assert_swaps_give(predict, engine, X):
+    donors = np.random.default_rng(1).integers(len(X), size=(3, len(X)))
+    expected = [predict(oracles.swapped(X, [0], np.arange(len(X)), each)) for each in donors]
+    np.testing.assert_allclose(engine.swapped("predict", [0], donors), expected, atol=1e-12)
+
+
+def test_small_trees_beside_a_large_one_take_no_more_memory_than_their_leaves(monkeypatch):
+    monkeypatch.setattr(traversal, "_SMALL_JOB", 0)
+    X, y = np.random.default_rng(0).normal(size=(2, 1000, 2))
+    models = [DecisionTreeRegressor(max_depth=depth).fit(X, y) for depth in (1, None, *[2] * 20)]
+    each = [leanon.Registry().adapter(model).trees() for model in models]
+    trees = replace(each[0], trees=[one.trees[0] for one in each], average=False)
+    engine = tree.TreeEngine(trees, leanon.Table.of(X), Target(), 1)
+    assert_swaps_give(lambda X: sum(model.predict(X) for model in models), engine, X)
+    n_values = 2 * sum(model.get_n_leaves() for model in models)
+    assert engine._traversal.chunks[0].original_values.size == n_values
+
+
+def test_a_full_chunk_in_which_every_row_has_its_own_leaf():
+    """That takes all 16 bits of the rows, the tags and the spans."""
+    X = np.random.default_rng(0).normal(size=(70_000, 2))
+    model = DecisionTreeRegressor(random_state=0).fit(X, X.sum(axis=1).argsort().argsort())
+    trees = leanon.Registry().adapter(model).trees()
+    engine = tree.TreeEngine(trees, leanon.Table.of(X), Target(), 1)
+    assert engine._traversal.chunks[0].order.max() >> 16 == 65_534
+    assert_swaps_give(lambda X: model.predict(X)[:, None], engine, X)

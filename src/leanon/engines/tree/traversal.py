@@ -318,7 +318,7 @@ class Traversal:
 
     def _unsorted(self, n_rows: int) -> list[RowChunk]:
         firsts, size = range(0, n_rows, self._chunk_rows), self._chunk_rows
-        no_nodes = np.empty((0, 2), np.uint16), np.empty((0, 0, 0), np.int64)
+        no_nodes = np.empty((0, 2), np.uint16), np.empty((0, 0), np.int64), np.empty(0, np.int64)
         return [
             RowChunk(k, np.empty((0, min(size, n_rows - k)), np.uint32), *no_nodes) for k in firsts
         ]
@@ -326,11 +326,12 @@ class Traversal:
     def _with_room(self, chunk: RowChunk) -> RowChunk:
         n_trees, n = len(self._layout.roots), chunk.order.shape[1]
         n_nodes, width = self._trees.values.shape
-        n_tags = min(n, int(self._layout.sizes.max()) // 2 + 1)
+        n_tags = np.minimum(n, self._layout.sizes // 2 + 1, dtype=np.int64)
         return chunk._replace(
             order=padded((n_trees, n), np.uint32),
             spans=np.zeros((n_nodes, 2), np.uint16),
-            original_values=np.empty((n_trees, width, n_tags), np.int64),
+            original_values=np.empty((width, n_tags.sum()), np.int64),
+            first_tags=n_tags.cumsum() - n_tags,
         )
 
     def _in_own_room(self, chunk: RowChunk) -> RowChunk:

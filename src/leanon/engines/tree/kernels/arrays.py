@@ -48,7 +48,9 @@ class RowChunk(NamedTuple):
     spans: Array
     """Of shape (nodes, 2): the range of `order` that reaches each node."""
     original_values: Array
-    """Of shape (trees, outputs of one tree, tags): the values of the original leaves."""
+    """Of shape (outputs of one tree, tags of all trees): the values of the original leaves."""
+    first_tags: Array
+    """For each tree, the place of its tag 0 in `original_values`."""
 
     @property
     def rows(self) -> slice:
@@ -68,5 +70,5 @@ class FeatureSplits(NamedTuple):
 
 
 TREES = tuple_type(BinnedTrees, i4[:, ::1], i8[:, ::1], i8[::1], b1[::1], u2[:, ::1])
-CHUNK = tuple_type(RowChunk, i8, u4[:, ::1], u2[:, ::1], i8[:, :, ::1])
+CHUNK = tuple_type(RowChunk, i8, u4[:, ::1], u2[:, ::1], i8[:, ::1], i8[::1])
 FEATURE = tuple_type(FeatureSplits, i8[::1], i8[::1], b1[::1])

@@ -164,7 +164,7 @@ def swap_leaves(
         visited, count = end_of(nodes, node), unsigned(len(rows))
         output = unsigned(nodes[visited - 1, OUTPUT])
         for k in range(unsigned(values.shape[1])):
-            originals = chunk.original_values[tree, k]
+            originals = chunk.original_values[k, chunk.first_tags[tree] :]
             for i in range(count):
                 removed[output + k, rows[i] & ROW_BITS] += originals[rows[i] >> TAG_SHIFT]
         for shuffle in range(unsigned(len(donors))):

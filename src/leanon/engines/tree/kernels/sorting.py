@@ -31,7 +31,7 @@ def sort_rows(
     The `spans` start as zeros. Only the nodes in `is_wanted` are entered.
     """
     nodes, values, roots, members, bins = trees
-    first, order, spans, original_values = chunk
+    first, order, spans, original_values, first_tags = chunk
     for tree in range(first_tree, stop_tree):
         rows, tag = order[tree], 0
         stack[0], size = roots[tree], int(is_wanted[roots[tree]])
@@ -53,7 +53,7 @@ def sort_rows(
                 size += (a < middle) & is_wanted[node + 1]
                 continue
             for k in range(values.shape[1]):
-                original_values[tree, k, tag] = value = values[node, k]
+                original_values[k, first_tags[tree] + tag] = value = values[node, k]
                 if len(sums):
                     output = sums[nodes[node, OUTPUT] + k]
                     for i in range(unsigned(a), unsigned(b)):

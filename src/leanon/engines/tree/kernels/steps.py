@@ -122,7 +122,7 @@ def list_steps(
     Returns the count of steps in `out`, or -1 if a buffer is full.
     """
     nodes, members, bins = trees.nodes, trees.members, trees.bins
-    first, order, spans, _ = chunk
+    first, order, spans = chunk.first, chunk.order, chunk.spans
     steps, arrivals, rerouted = out
     runs, items, spare, stack = scratch
     n_steps = n_arrivals = n_rerouted = 0

@@ -54,15 +54,16 @@ def _apply(trees: BinnedTrees, chunk: RowChunk, listed: StepList, step: int, sum
     arrival = listed.arrivals[step >> 1 & ARRIVAL_BITS]
     leaf, items = arrival[LEAF], listed.rerouted
     a, b = unsigned(arrival[ROWS_START]), unsigned(arrival[ROWS_STOP])
+    first = unsigned(chunk.first_tags[unsigned(arrival[TREE])])
     for k in range(trees.values.shape[1]):
         output, value = sums[trees.nodes[leaf, OUTPUT] + k], trees.values[leaf, k]
-        originals = chunk.original_values[arrival[TREE], k]
+        originals = chunk.original_values[k]
         if step & 1 == START:
             for i in range(a, b):
-                output[items[i] & ROW_BITS] += value - originals[items[i] >> TAG_SHIFT]
+                output[items[i] & ROW_BITS] += value - originals[first + (items[i] >> TAG_SHIFT)]
         else:
             for i in range(a, b):
-                output[items[i] & ROW_BITS] -= value - originals[items[i] >> TAG_SHIFT]
+                output[items[i] & ROW_BITS] -= value - originals[first + (items[i] >> TAG_SHIFT)]
     return np.int64(b - a)  # type: ignore[return-value]
 
 
