@@ -162,7 +162,7 @@ class TreeEngine:
         code_shares: Array,
         segments: Array | None,
     ) -> PairMeans:
-        """`pair_means` for a small job, in numpy."""
+        """`pair_means` from the whole `table_of_curves`, with the losses in numpy."""
         assert scorer.response is not None
         table, first = self._traversal.table_of_curves(feature), feature.code_range.start
         rows, (n_outputs, n_codes, n) = np.arange(len(shares)), table.shape

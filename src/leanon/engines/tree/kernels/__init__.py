@@ -14,8 +14,9 @@ The aim is each row's sum of leaves when one feature takes other values.
    - emits each sum that changed, whose losses `rises` turns into the exact mean over all pairs of a
      receiver and a donor, or
    - reads each curve at the codes of that row's donors.
+   Where the whole curves fit in a small table, `sweep.tabulate` fills it from the unsorted steps.
 
-No loop over rows branches on a split's outcome, so there is little to mispredict. Sums are
+No loop over rows branches on a numeric split's outcome, so there is little to mispredict. Sums are
 integers, so they do not depend on their order.
 
 An *item* is a row of a chunk in the low 16 bits of an integer, with a *tag* in the next 16: the

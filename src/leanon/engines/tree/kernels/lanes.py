@@ -1,7 +1,7 @@
-"""Dividing and copying 16 items at once, on a processor with AVX-512.
+"""The vector instructions that numba does not find by itself.
 
-numba finds no vector instructions for a partition by itself. Other processors lack the one that
-packs chosen lanes together, and keep the plain loops of `lists.py`.
+`divide` and `move` take 16 items at once, and need AVX-512. Other processors lack the instruction
+that packs chosen lanes together, and keep the plain loops of `lists.py`. `advance` serves on all.
 """
 
 import math

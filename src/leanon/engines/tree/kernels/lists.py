@@ -31,7 +31,7 @@ def partition(
 ) -> int:  # fmt: skip
     """Move the items of a..b that go left to the front, and return where they end.
 
-    `items` comes from `lanes.padded`, and `spare` has room for b - a.
+    `items` and `bins` come from `lanes.padded`, and `spare` has room for b - a.
     """
     low, high, own = nodes[node, LOW], nodes[node, HIGH], bins[nodes[node, SLOT], first:]
     if HAS_LANES and low >= 0:

@@ -36,7 +36,7 @@ from leanon.engines.tree.kernels.lists import copy, end_of, goes_left, partition
 # The columns of the stack of nodes to visit: the node, the END of its subtree, and its items.
 STACK_WIDTH = 4
 NODE, END, ITEMS_START, ITEMS_STOP = range(STACK_WIDTH)
-# A scan takes at most so many items and so many nodes, and so many nodes for each item.
+# A scan takes at most _MOST_SCANNED items and as many nodes, and _NODES_AN_ITEM for each item.
 _MOST_SCANNED, _NODES_AN_ITEM = 256, 4
 
 
