@@ -36,7 +36,7 @@ from leanon.engines.tree.kernels.lists import copy, end_of, goes_left, partition
 # The columns of the stack of nodes to visit: the node, the END of its subtree, and its items.
 STACK_WIDTH = 4
 NODE, END, ITEMS_START, ITEMS_STOP = range(STACK_WIDTH)
-# A scan takes at most so many items and so many nodes, and so many nodes for each item.
+# A scan takes at most _MOST_SCANNED items and as many nodes, and _NODES_AN_ITEM for each item.
 _MOST_SCANNED, _NODES_AN_ITEM = 256, 4
 
 
@@ -164,7 +164,7 @@ def swap_leaves(
         visited, count = end_of(nodes, node), unsigned(len(rows))
         output = unsigned(nodes[visited - 1, OUTPUT])
         for k in range(unsigned(values.shape[1])):
-            originals = chunk.original_values[tree, k]
+            originals = chunk.original_values[k, chunk.first_tags[tree] :]
             for i in range(count):
                 removed[output + k, rows[i] & ROW_BITS] += originals[rows[i] >> TAG_SHIFT]
         for shuffle in range(unsigned(len(donors))):
