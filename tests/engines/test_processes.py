@@ -1,5 +1,6 @@
 """A slow model moves to other processes, and gives the same numbers there."""
 
+import multiprocessing
 import os
 import sys
 import threading
@@ -111,3 +112,25 @@ def test_state_that_only_shuffled_rows_meet_is_noticed(tmp_path, monkeypatch, n_
         for n in (1, 2)
     )
     pd.testing.assert_frame_equal(found.to_frame(), expected.to_frame(), check_exact=True)
+
+
+def test_the_workers_of_the_users_own_calls_are_used_and_not_replaced(tmp_path):
+    joblib.Parallel(2)(joblib.delayed(os.getpid)() for _ in range(2))
+    started = {child.pid for child in multiprocessing.active_children()}
+    leanon.importance(slow_model(tmp_path), X, y, n_jobs=2)
+    assert others(tmp_path)
+    assert others(tmp_path) <= started
+
+
+def test_a_model_may_write_to_a_large_batch_in_a_worker(tmp_path):
+    def model(X):
+        sum(range(200_000))
+        X *= 2
+        (tmp_path / f"{os.getpid()}-{X.nbytes}").touch()
+        return X[:, 0]
+
+    wide = np.random.default_rng(0).normal(size=(4000, 40))
+    groups = {"most": list(range(1, 40))}
+    leanon.importance(model, wide, wide[:, 0], feature_groups=groups, n_jobs=2)
+    calls = [map(int, path.name.split("-")) for path in tmp_path.iterdir()]
+    assert max(size for process, size in calls if process != os.getpid()) > 2_000_000

@@ -72,10 +72,14 @@ class Processes:
         """None if the model cannot be sent, or fails there. It then explains that best here."""
         try:
             if self._pickled is None:
-                self._pickled = _pickled(self._caller)
+                self._pickled = _pickled(self._caller, _LimitedFile())
             task, settings = joblib.delayed(as_worker), sklearn_settings()
-            run = joblib.Parallel(self.n_workers, "loky", max_nbytes=None, batch_size=1)
-            parts = run(task(_answer, settings, (self._pickled, response, *b)) for b in batches)
+            # With other settings than its defaults, joblib would replace the workers that the
+            # user's own calls have started, and they ours. By default it maps large arrays as
+            # read-only, and a model may write to its input, so the batches go as bytes.
+            run = joblib.Parallel(self.n_workers, "loky", batch_size=1)
+            sent = [_pickled(batch, io.BytesIO()) for batch in batches]
+            parts = run(task(_answer, settings, (self._pickled, response, each)) for each in sent)
         except Exception:  # pickling, or a worker that dies, can raise anything
             return None
         Processes._are_started = True
@@ -89,16 +93,15 @@ class _LimitedFile(io.BytesIO):
         return super().write(data)
 
 
-def _pickled(caller: ModelCaller) -> bytes:
+def _pickled(part: object, file: io.BytesIO) -> bytes:
     """As joblib does it, so with functions from a script or a notebook."""
-    file = _LimitedFile()
-    dump(caller, file, protocol=5)
+    dump(part, file, protocol=5)
     return file.getvalue()
 
 
 _loaded: Callable[[bytes], ModelCaller] = lru_cache(1)(pickle.loads)
 
 
-def _answer(task: tuple[bytes, str, NativeTable, Array | None]) -> Array:
-    pickled, response, X, offset = task
-    return _loaded(pickled)(response, X, offset)
+def _answer(task: tuple[bytes, str, bytes]) -> Array:
+    model, response, batch = task
+    return _loaded(model)(response, *pickle.loads(batch))
