@@ -16,6 +16,7 @@ from leanon.errors import PluginError
 from leanon.trees.order import order_as_given, searched_order
 from leanon.trees.tree import Tree
 
+_MOST_NODES = 2**31 - 1
 _ROUTING_FIELDS: dict[str, DTypeLike] = {
     "left": np.int32,
     "right": np.int32,
@@ -185,10 +186,11 @@ def _spans(sizes: Array) -> list[slice]:
 def _copy(given: ArrayLike, target: Array, tree: int, name: str) -> None:
     if (given := np.asarray(given)).shape != target.shape:
         raise _wrong_shape(given.shape, len(target), tree, name)
-    if target.dtype == np.int32 and given.dtype.kind in "iu" and not np.can_cast(given.dtype, "i4"):
+    if target.dtype.kind == "i" and given.dtype.kind in "iu" and given.dtype.char not in "bBhHi":
         # A cast would wrap a number that is out of range, perhaps to a valid node or column.
-        wide = given.astype(np.int64, copy=False)
-        np.clip(wide, -1, np.iinfo(np.int32).max, out=target, casting="unsafe")
+        # `np.clip` takes several times as long for a small tree.
+        wide = np.maximum(given.astype(np.int64, copy=False), -1)
+        target[:] = np.minimum(wide, _MOST_NODES, out=wide)
         return
     try:
         np.copyto(target, given, "unsafe" if target.dtype == bool else "same_kind")
