@@ -160,13 +160,15 @@ class PredictEngine:
         if min(len(rows), self._batch) <= n:
             return self.mixed(response, rows, sources)
         known = np.random.default_rng(0).permutation(n)[:_KNOWN_ROWS]
-        longer = {j: np.append(known, donors) for j, donors in sources.items()}
+        # The columns are one feature's. Subclasses tell that by their sharing one array of donors.
+        donors = next(iter(sources.values()))
+        longer = dict.fromkeys(sources, np.append(known, donors))
         answers = self.mixed(response, np.append(known, rows), longer)
         whole = self.untouched(response)
         if np.abs(answers[: len(known)] - whole[known]).max() <= _rounding(whole):
             return answers[len(known) :]
         parts = [slice(start, start + n) for start in range(0, len(rows), n)]
-        batches = ((rows[part], {j: each[part] for j, each in sources.items()}) for part in parts)
+        batches = ((rows[part], dict.fromkeys(sources, donors[part])) for part in parts)
         return np.concatenate([self.mixed(response, *batch) for batch in batches])
 
     def _in_processes(self, response: str, rows: Array, sources: Sources) -> Array | None:
